@@ -1,0 +1,45 @@
+"""Pomona finds, counts and measures fruit in photos."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `import pomona` and `pomona --help` stay quick.
+_HOMES = {
+    "Finder": "finders.finder",
+    "MultieditCondenseClassifier": "pixels.estimator",
+    "Objects": "objects.table",
+    "PomonaError": "errors",
+    "PomonaWarning": "errors",
+    "condense": "pixels.condensing",
+    "load": "api",
+    "multiedit": "pixels.editing",
+    "read_image": "io.photos",
+    "set_threads": "compute.threads",
+    "teach": "api",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from pomona.api import load as load
+    from pomona.api import teach as teach
+    from pomona.compute.threads import set_threads as set_threads
+    from pomona.errors import PomonaError as PomonaError
+    from pomona.errors import PomonaWarning as PomonaWarning
+    from pomona.finders.finder import Finder as Finder
+    from pomona.io.photos import read_image as read_image
+    from pomona.objects.table import Objects as Objects
+    from pomona.pixels.condensing import condense as condense
+    from pomona.pixels.editing import multiedit as multiedit
+    from pomona.pixels.estimator import MultieditCondenseClassifier as MultieditCondenseClassifier
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pomona' has no attribute {name!r}")
+    return getattr(import_module(f"pomona.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,102 @@
+"""`pomona.teach` and `pomona.load`."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from pomona.errors import PomonaError, blaming
+from pomona.finders.finder import Finder, finder_from
+from pomona.io.inputs import photos_in
+from pomona.io.model_file import read_model
+from pomona.io.photos import read_image
+from pomona.pixels.photo import ChannelOrder, split_alpha
+from pomona.pixels.truth import UNLABELED, Classes, Example, Truth
+from pomona.progress import Progress, silent
+
+PathLike = str | os.PathLike[str]
+Pictures = PathLike | Sequence[PathLike] | Sequence[np.ndarray]
+
+
+def load(path: PathLike) -> Finder:
+    """Open a saved model. Loading never runs code from the file and never uses the network."""
+    header, arrays = read_model(Path(path))
+    with blaming(path, "a damaged model"):
+        return finder_from(header, arrays)
+
+
+def teach(
+    images: Pictures,
+    labels: Pictures,
+    method: str = "fast",
+    *,
+    strokes: bool = False,
+    class_names: Sequence[str] = (),
+    scene_classes: Sequence[str] = (),
+    max_prototypes: int | None = None,
+    order: ChannelOrder = "rgb",
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Finder:
+    """Teach a finder from about ten labeled photos.
+
+    `images` is a folder, or a list of files or arrays. `labels` is a COCO file or a folder of LabelMe files,
+    YOLO files or masks; or a list with one mask (file or array) per photo, whose classes from 1 up are called
+    `class_names`. With `strokes`, mask value 0 is unlabeled, 1 is background, and classes start at 2.
+    `scene_classes` are mapped but never counted. `finder.validation` tells how well it does on held-out photos.
+
+    >>> mask = np.pad(np.ones((40, 40), np.uint8), 40)
+    >>> photo = np.array([[40, 120, 40], [200, 30, 30]], np.uint8)[mask]
+    >>> len(teach([photo], [mask], method="fast").find(photo))
+    1
+    """
+    # Finding needs none of these.
+    from pomona.finders.teaching import METHODS, teach_finder
+    from pomona.io.labels.label_set import labels_from_masks, name_key, read_labels
+
+    if method not in METHODS:
+        raise PomonaError(f"the method must be one of {', '.join(METHODS)}, not {method!r}")
+    photos = (
+        [Path(path) for path in photos_in([Path(images)])] if isinstance(images, str | os.PathLike) else _listed(images)
+    )
+    if not photos:
+        raise PomonaError("there are no photos to teach from")
+    if isinstance(labels, str | os.PathLike):
+        paths = [photo for photo in photos if isinstance(photo, Path)]
+        if len(paths) < len(photos):
+            raise PomonaError("labels in files are matched by name, so the photos must be files too; or pass masks")
+        label_set = read_labels(Path(labels), paths, strokes=strokes)
+    elif len(labels) == len(photos):
+        label_set = labels_from_masks(_listed(labels), class_names, strokes=strokes)
+    else:
+        raise PomonaError(f"{len(photos)} photos need as many masks, not {len(labels)}")
+    by_key = {name_key(name): name for name in label_set.class_names}
+    scene_keys = {name_key(name) for name in ([scene_classes] if isinstance(scene_classes, str) else scene_classes)}
+    if unknown := sorted(scene_keys - set(by_key)):
+        raise PomonaError(f"the labels have no class {unknown[0]!r}, only {', '.join(by_key.values()) or 'background'}")
+    classes = Classes(("background", *label_set.class_names), tuple(by_key[key] for key in by_key if key in scene_keys))
+    readers = [partial(_example, photos[number], number, read, order) for number, read in label_set.readers.items()]
+    return teach_finder(
+        readers, classes, METHODS[method], strokes=strokes, max_prototypes=max_prototypes, seed=seed, progress=progress
+    )
+
+
+def _listed(items: Sequence[PathLike] | Sequence[np.ndarray]) -> list[Path | np.ndarray]:
+    return [Path(item) if isinstance(item, str | os.PathLike) else np.asarray(item) for item in items]
+
+
+def _example(
+    photo: Path | np.ndarray, number: int, read_truth: Callable[[tuple[int, int]], Truth], order: ChannelOrder
+) -> Example:
+    if isinstance(photo, Path):
+        name, (image, transparent) = photo.name, split_alpha(read_image(photo, alpha=True))
+    else:
+        with blaming(name := f"photo {number}"):
+            image, transparent = split_alpha(photo, order)
+    truth = read_truth((image.shape[0], image.shape[1]))
+    if transparent is not None:
+        truth = replace(truth, classes=np.where(transparent, np.uint8(UNLABELED), truth.classes))
+    return Example(name, image, truth)

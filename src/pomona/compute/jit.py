@@ -1,0 +1,41 @@
+"""The one way kernels are compiled."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba.core import event
+
+# Fused multiply-add is allowed; reordering sums is not, so results do not depend on how loops are cut.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz"}}
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile on first call, release the GIL, and keep the machine code on disk where a folder is writable."""
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # Numba found no writable cache folder
+        return numba.njit(**_OPTIONS)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A helper that is compiled into the kernels that call it."""
+    return numba.njit(forceinline=True, **_OPTIONS)(function)
+
+
+class _CompileNotice(event.Listener):
+    """Says once why the first run waits. Loading a cached kernel raises no such event."""
+
+    said = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.said and compiling.data["dispatcher"].py_func.__module__.startswith("pomona."):
+            self.said = True
+            logging.getLogger("pomona").warning("Compiling for this processor; later runs start at once.")
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,37 @@
+"""What Pomona raises and warns with."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class PomonaError(ValueError):
+    """Bad input or a wrong call. The message is one line that names the file, if any, and the cause."""
+
+
+class PomonaWarning(UserWarning):
+    """Something was passed over, and the rest was done."""
+
+
+def cause_of(error: BaseException) -> str:
+    """One line for a person, without error numbers or a traceback."""
+    if hasattr(error, "errors"):  # pydantic lists every fault over many lines
+        fault = error.errors()[0]
+        return f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".removeprefix(": ")
+    return " ".join((getattr(error, "strerror", None) or str(error) or type(error).__name__).split())
+
+
+@contextmanager
+def blaming(source: object, what: str = "") -> Iterator[None]:
+    """Turn any failure inside into a PomonaError that names `source`.
+
+    Decoders and parsers raise all kinds of exceptions on damaged files, so no shorter list would be complete.
+    """
+    try:
+        yield
+    except PomonaError as error:
+        if str(error).startswith(f"{source}: "):
+            raise
+        raise PomonaError(f"{source}: {error}") from error
+    except Exception as error:
+        cause = cause_of(error)
+        raise PomonaError(f"{source}: {what} ({cause})" if what else f"{source}: {cause}") from error

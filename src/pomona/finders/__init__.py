@@ -1,0 +1,1 @@
+"""The public finders, and how they are taught."""

@@ -1,0 +1,122 @@
+"""A pixel model with everything that turns its answer into objects."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import BaseModel, Field
+
+from pomona.errors import PomonaError
+from pomona.io.model_file import model_bytes, write_model
+from pomona.objects.extract import ObjectRules, extract_objects
+from pomona.objects.table import Objects
+from pomona.pixels.fast_model import FastModel
+from pomona.pixels.model import Arrays, PixelModel, decided
+from pomona.pixels.multiedit_model import MultieditModel
+from pomona.pixels.photo import ChannelOrder, split_alpha
+from pomona.pixels.pixel_map import PixelMap
+from pomona.pixels.truth import MAX_CLASSES, Classes
+
+_MODELS: dict[str, type[PixelModel]] = {model.method: model for model in (FastModel, MultieditModel)}
+
+
+class Validation(BaseModel, frozen=True):
+    """How models taught without a photo did on it, over the teaching photos."""
+
+    photos: int
+    figures: dict[str, float]
+    worst_photo: str
+    worst_figures: dict[str, float]
+
+
+class _Header(BaseModel, extra="forbid"):
+    kind: Literal["finder"] = "finder"
+    method: str
+    classes: tuple[str, ...] = Field(min_length=2, max_length=MAX_CLASSES + 1)
+    scene_classes: tuple[str, ...]
+    threshold: float = Field(gt=0, lt=1)
+    rules: ObjectRules
+    validation: Validation | None
+    settings: dict[str, Any]
+
+
+class Finder:
+    """Finds objects in photos. Get one from `pomona.teach` or `pomona.load`. Threads may share it.
+
+    A photo is an array of shape (H, W), (H, W, 3) or (H, W, 4): uint8, uint16, or float from 0 to 1. Pass
+    `order="bgr"` for OpenCV's channel order. Transparent pixels are never part of an object.
+    """
+
+    def __init__(
+        self,
+        model: PixelModel,
+        classes: Classes,
+        rules: ObjectRules,
+        threshold: float = 0.5,
+        validation: Validation | None = None,
+    ) -> None:
+        self.model = model
+        self.classes = classes
+        self.rules = rules
+        self.threshold = threshold
+        self.validation = validation
+
+    def __repr__(self) -> str:
+        return f"<{self.model.method} finder of {', '.join(self.class_names[1:])}>"
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        """By class index, starting with the background."""
+        return self.classes.names
+
+    def segment(self, image: ArrayLike, *, order: ChannelOrder = "rgb") -> np.ndarray:
+        """The class index of each pixel, as (H, W) uint8; 0 is background."""
+        return self._mask(*self._look(image, order))
+
+    def find(self, image: ArrayLike, *, order: ChannelOrder = "rgb") -> Objects:
+        """The photo's objects: cleaned, split, filtered and measured."""
+        return self._objects(*self._look(image, order))
+
+    def segment_and_find(self, image: ArrayLike, *, order: ChannelOrder = "rgb") -> tuple[np.ndarray, Objects]:
+        """Both results from one pass of the model."""
+        seen = self._look(image, order)
+        return self._mask(*seen), self._objects(*seen)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file that holds all a run needs."""
+        write_model(Path(path), self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        settings, arrays = self.model.state()
+        header = _Header(
+            method=self.model.method,
+            classes=self.classes.names,
+            scene_classes=self.classes.scene,
+            threshold=self.threshold,
+            rules=self.rules,
+            validation=self.validation,
+            settings=settings,
+        )
+        return model_bytes(header.model_dump(), arrays)
+
+    def _look(self, image: ArrayLike, order: ChannelOrder) -> tuple[PixelMap, np.ndarray, np.ndarray | None]:
+        rgb, transparent = split_alpha(image, order)
+        return decided(self.model.predict(rgb), self.classes.counted, self.threshold), rgb, transparent
+
+    def _mask(self, pixel_map: PixelMap, rgb: np.ndarray, transparent: np.ndarray | None) -> np.ndarray:
+        mask = pixel_map.enlarge(pixel_map.classes, rgb)
+        return mask if transparent is None else mask * ~transparent
+
+    def _objects(self, pixel_map: PixelMap, rgb: np.ndarray, transparent: np.ndarray | None) -> Objects:
+        return extract_objects(pixel_map, rgb, self.classes, self.rules, transparent)
+
+
+def finder_from(content: dict[str, Any], arrays: Arrays) -> Finder:
+    header = _Header.model_validate(content)
+    if header.method not in _MODELS:
+        raise PomonaError(f"the method {header.method!r} needs a newer Pomona")
+    model = _MODELS[header.method].from_state(header.settings, arrays, len(header.classes))
+    classes = Classes(header.classes, header.scene_classes)
+    return Finder(model, classes, header.rules, header.threshold, header.validation)

@@ -1,0 +1,151 @@
+"""From labeled photos to a Finder, the same way for every method."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from pomona.compute.threads import parallel_map
+from pomona.errors import PomonaError
+from pomona.finders.finder import Finder, Validation
+from pomona.finders.survey import Survey, object_table, survey_of
+from pomona.finders.tuning import tally_of, tune_rules, tune_threshold, untuned_rules
+from pomona.pixels.fast_training import fast_photo_size, fit_fast
+from pomona.pixels.model import PixelModel, Syllabus, decided
+from pomona.pixels.multiedit_model import fit_multiedit
+from pomona.pixels.photo import shape_at
+from pomona.pixels.pixel_map import Scores
+from pomona.pixels.truth import UNLABELED, Classes, Example
+from pomona.progress import Progress
+from pomona.scoring.agreement import Tally
+
+MAX_PHOTOS = 500
+_MOST_HELD_OUT = 40
+_KEPT_PIXELS = 40_000_000  # photos past this are read a second time rather than held at full size
+
+
+@dataclass(frozen=True)
+class Method:
+    fit: Callable[[Sequence[Example], Sequence[Sequence[int]], Syllabus], Sequence[PixelModel]]
+    photo_size: Callable[[float, int], float]
+    """The largest size at which it looks at a photo, given object thickness and the photos' own size."""
+    folds: int
+
+
+METHODS = {
+    "fast": Method(fit_fast, fast_photo_size, folds=3),
+    "multiedit": Method(fit_multiedit, lambda thickness, size: min(size, max(1280, 40 / thickness)), folds=3),
+}
+
+
+def teach_finder(
+    readers: Sequence[Callable[[], Example]],
+    classes: Classes,
+    method: Method,
+    *,
+    strokes: bool,
+    max_prototypes: int | None,
+    seed: int,
+    progress: Progress,
+) -> Finder:
+    """Fit on all photos. Models fitted without each photo choose the threshold and rules, and give the figures."""
+    if len(readers) > MAX_PHOTOS:
+        raise PomonaError(f"{len(readers)} teaching photos is past the limit of {MAX_PHOTOS}; ten to fifty are enough")
+    if max_prototypes is not None and max_prototypes < len(classes.names):
+        raise PomonaError(f"{len(classes.names)} classes, background included, need at least as many prototypes")
+    counted = classes.counted
+    examples, survey, photo_size = _read(readers, counted, strokes, method, progress)
+    areas = np.array([np.bincount(example.truth.classes.ravel(), minlength=256) for example in examples])
+    _check_classes(areas.sum(0), classes)
+    folds = _folds(areas, counted, method.folds)
+    everything = range(len(examples))
+    groups = [[index for index in everything if index not in fold] for fold in folds] + [list(everything)]
+
+    fitted = itertools.count(1)
+    progress("Fitting", 0, len(groups))
+
+    def tick() -> None:
+        progress("Fitting", next(fitted), len(groups))
+
+    syllabus = Syllabus(classes, survey.thickness, photo_size, survey.separated, max_prototypes, seed, tick)
+    # BLAS sums in an order that depends on its thread count, so the threads here are Pomona's own.
+    with threadpool_limits(1, "blas"):
+        *partial_models, model = method.fit(examples, groups, syllabus)
+
+    progress("Checking", 0, 1)
+    trials = [(without, index) for without, fold in zip(partial_models, folds, strict=True) for index in fold]
+    trials = trials or [(model, index) for index in everything]
+    trials = trials[:: -(-len(trials) // _MOST_HELD_OUT)]
+    predictions = parallel_map(lambda trial: trial[0].predict(examples[trial[1]].image), trials)
+    truths = [examples[index].truth.resized(found.shape) for (_, index), found in zip(trials, predictions, strict=True)]
+    scores = [found for found in predictions if isinstance(found, Scores)]
+    threshold = tune_threshold(scores, truths, counted) if scores and not strokes else 0.5
+    maps = [decided(found, counted, threshold) for found in predictions]
+    rules = tune_rules(maps, truths, counted, survey) if len(survey.sizes) else untuned_rules(maps, counted)
+    tallies = [tally_of(found, truth, counted, rules) for found, truth in zip(maps, truths, strict=True)]
+    validation = _validation([examples[index].name for _, index in trials], tallies) if folds else None
+    return Finder(model, classes, rules, threshold, validation)
+
+
+def _read(
+    readers: Sequence[Callable[[], Example]], counted: np.ndarray, strokes: bool, method: Method, progress: Progress
+) -> tuple[list[Example], Survey, int]:
+    """The examples, no larger than the method needs. That size is only known once all labels are seen."""
+    done = itertools.count(1)
+
+    def look(read: Callable[[], Example]) -> tuple[Example | None, np.ndarray, int, bool]:
+        example = read()
+        truth = example.truth
+        objects = np.empty((0, 3)) if strokes else object_table(truth, counted)
+        progress("Reading", next(done), len(readers))
+        small = truth.classes.size * len(readers) <= _KEPT_PIXELS
+        return example if small else None, objects, max(truth.classes.shape), truth.ids is not None
+
+    kept, objects, sizes, separated = zip(*parallel_map(look, readers), strict=True)
+    survey, photo_size = survey_of(np.vstack(objects), all(separated)), int(np.median(sizes))
+    largest = method.photo_size(survey.thickness, photo_size)
+
+    def shrunk(index: int) -> Example:
+        example = kept[index] or readers[index]()
+        return example if sizes[index] <= 1.5 * largest else example.resized(shape_at(example.image.shape, largest))
+
+    examples = parallel_map(shrunk, range(len(readers)))
+    return [example for example in examples if (example.truth.classes != UNLABELED).any()], survey, photo_size
+
+
+def _check_classes(areas: np.ndarray, classes: Classes) -> None:
+    present = [name for index, name in enumerate(classes.names) if np.any(areas) and areas[index]]
+    if len(present) < 2:
+        shown = f"only {present[0]}" if present else "nothing"
+        raise PomonaError(f"the labels show {shown}; teaching needs at least two classes, such as fruit and background")
+    if absent := [name for name in classes.names[1:] if name not in present]:
+        raise PomonaError(f"the labels of {absent[0]} cover too few pixels to teach from")
+
+
+def _folds(areas: np.ndarray, counted: np.ndarray, count: int) -> list[list[int]]:
+    """Photos to hold out together, each fold with its share of the objects. A fold that would leave nothing to
+    learn from is dropped."""
+    object_areas = areas[:, counted].sum(1)
+    order = np.argsort(-object_areas, kind="stable")
+    folds = []
+    for fold in (order[start::count] for start in range(min(count, len(order)))):
+        rest = np.delete(areas, fold, axis=0).sum(0)
+        if rest[counted].any() and rest[:UNLABELED][~counted[:UNLABELED]].any():
+            folds.append(sorted(fold.tolist()))
+    return folds if any(object_areas[fold].any() for fold in folds) else []
+
+
+def _validation(names: Sequence[str], tallies: Sequence[Tally]) -> Validation:
+    def shown(tally: Tally) -> dict[str, float]:
+        return {name: round(value, 4) for name, value in tally.figures().items() if name in ("iou", "f1")}
+
+    total = sum(tallies, Tally())
+    typical = (total.hit + total.missed) / len(tallies)
+    # The margin keeps a speck in an empty photo from counting as the worst failure.
+    errors = [(one.false + one.missed) / (one.hit + one.false + one.missed + typical / 4 + 1e-12) for one in tallies]
+    worst = int(np.argmax(errors))
+    return Validation(
+        photos=len(names), figures=shown(total), worst_photo=names[worst], worst_figures=shown(tallies[worst])
+    )

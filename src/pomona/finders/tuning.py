@@ -1,0 +1,95 @@
+"""Choosing the threshold and the object rules from predictions on photos that the model was not fitted on."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+from scipy.ndimage import uniform_filter
+
+from pomona.compute.threads import parallel_map
+from pomona.finders.survey import Survey, true_boxes
+from pomona.objects.extract import ObjectRules, find_candidates
+from pomona.objects.table import boxes_in
+from pomona.pixels.pixel_map import PixelMap, Scores
+from pomona.pixels.truth import UNLABELED, Truth
+from pomona.scoring.agreement import Tally, close_boxes, most_matches, tally_boxes, tally_pixels
+
+_THRESHOLDS = np.linspace(0.15, 0.85, 15)
+_NEAR_BEST = 0.99
+# Lengths are in typical object sizes.
+_GAPS = (0.2, 0.0)
+_DEPTHS = (0.05, 0.1, 0.2, 0.35, 0.6)
+_SMALLEST = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6)
+_CUE_STRENGTHS = (0.0, 0.2, 0.3, 0.4, 0.5, 0.6)
+_CONFIDENCES = (0.0, 0.6, 0.65, 0.7, 0.75)
+_CIRCULARITIES = (0.0, 0.2, 0.4)
+_HOLE = 0.4
+_LARGEST = 4.0  # times the largest object taught
+_SMALLEST_UNTAUGHT = 0.25
+_GAP_WORTH = 0.01  # of F1: a few photos may show no fruit behind a twig, so bridging stays unless it does harm
+
+
+def tune_threshold(scores: Sequence[Scores], truths: Sequence[Truth], counted: np.ndarray) -> float:
+    """The middle of the thresholds that come near the best IoU."""
+    hit, false, wanted = np.zeros(len(_THRESHOLDS)), np.zeros(len(_THRESHOLDS)), 0.0
+    for score, truth in zip(scores, truths, strict=True):
+        share = score.probabilities[counted[: len(score.probabilities)]].sum(0)
+        inside, outside = share[counted[truth.classes]], share[~counted[truth.classes] & (truth.classes != UNLABELED)]
+        hit += np.array([np.count_nonzero(inside > level) for level in _THRESHOLDS]) / share.size
+        false += np.array([np.count_nonzero(outside > level) for level in _THRESHOLDS]) / share.size
+        wanted += inside.size / share.size
+    iou = hit / np.maximum(wanted + false, 1e-12)
+    return round(float(_THRESHOLDS[iou >= _NEAR_BEST * iou.max()].mean()), 3)
+
+
+def untuned_rules(maps: Sequence[PixelMap], counted: np.ndarray) -> ObjectRules:
+    """Where the labels show no whole objects, the regions that the model finds give the scale."""
+    regions = np.concatenate([find_candidates(found, counted, ObjectRules()).sizes for found in maps])
+    if not regions.any():
+        return ObjectRules()
+    size = float(np.quantile(regions, 0.5, weights=regions**2, method="inverted_cdf"))
+    return ObjectRules(gap=min(0.1, _GAPS[0] * size / 2), largest_hole=_HOLE * size, smallest=_SMALLEST_UNTAUGHT * size)
+
+
+def tune_rules(maps: Sequence[PixelMap], truths: Sequence[Truth], counted: np.ndarray, survey: Survey) -> ObjectRules:
+    """The rules with the best object F1, smoothed over neighboring rules because ten photos make it noisy."""
+    size, has_cue = survey.size, maps[0].cue is not None
+    largest = min(1.0, _LARGEST * float(survey.sizes.max()))
+    # Labels that merge touching objects would teach never to split, so then their shape decides.
+    depths = (*_DEPTHS, 1.0) if survey.separated else (ObjectRules().split_depth if survey.compact else 1.0,)
+    splits = [
+        ObjectRules(gap=min(0.1, gap * survey.thickness), largest_hole=_HOLE * survey.thickness, split_depth=depth)
+        for gap, depth in product(_GAPS, depths)
+    ]
+    axes = (_SMALLEST, _CUE_STRENGTHS, (0.0,)) if has_cue else (_SMALLEST, _CONFIDENCES, _CIRCULARITIES)
+    filters = [(smallest * size, largest, strength, roundness) for smallest, strength, roundness in product(*axes)]
+    wanted = [true_boxes(truth, counted) for truth in truths]
+
+    def f1_per_filter(rules: ObjectRules) -> np.ndarray:
+        matched, objects = np.zeros(len(filters)), np.full(len(filters), float(sum(map(len, wanted))))
+        for pixel_map, boxes in zip(maps, wanted, strict=True):
+            found = find_candidates(pixel_map, counted, rules)
+            plausible = found.passing(*filters[0])
+            close = close_boxes(boxes, boxes_in(found.shapes)[plausible])
+            for index, limits in enumerate(filters):
+                keep = found.passing(*limits)[plausible]
+                matched[index] += most_matches(close[:, keep])
+                objects[index] += np.count_nonzero(keep)
+        return 2 * matched / objects.clip(1)
+
+    f1 = np.reshape(parallel_map(f1_per_filter, splits), (len(_GAPS), len(depths), *map(len, axes)))
+    smooth = (f1 + uniform_filter(f1, (1, 3, 3, 3, 1), mode="nearest")) / 2
+    smooth[0] += _GAP_WORTH
+    split, limits = divmod(int(smooth.argmax()), len(filters))
+    names = ("smallest", "largest", "least_strength", "least_circularity")
+    return splits[split].model_copy(update=dict(zip(names, filters[limits], strict=True)))
+
+
+def tally_of(pixel_map: PixelMap, truth: Truth, counted: np.ndarray, rules: ObjectRules) -> Tally:
+    tally = tally_pixels(counted[truth.classes], counted[pixel_map.classes], truth.classes != UNLABELED)
+    boxes = truth.boxes_of(counted)
+    if boxes is None:
+        return tally
+    found = find_candidates(pixel_map, counted, rules)
+    keep = found.passing(rules.smallest, rules.largest, rules.least_strength, rules.least_circularity)
+    return tally + tally_boxes(boxes, boxes_in(found.shapes)[keep])

@@ -1,0 +1,1 @@
+"""Photos, labels, model files and the output folder."""

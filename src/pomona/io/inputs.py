@@ -1,0 +1,58 @@
+"""From the paths a user gives to photos with names of their own."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from pomona.errors import PomonaError
+from pomona.io.photos import list_files
+
+
+class Source(NamedTuple):
+    path: str
+    name: str
+    """The `image` column: the path below the input folder."""
+    stem: str
+    """The name of its output files, without their suffix."""
+
+
+def input_root(inputs: Sequence[Path]) -> Path:
+    """The deepest folder that holds all inputs."""
+    whole = [Path(os.path.abspath(path)) for path in inputs]  # noqa: PTH100 - links keep the names users gave them
+    return Path(os.path.commonpath([path if path.is_dir() else path.parent for path in whole]))
+
+
+def photos_in(inputs: Sequence[Path]) -> list[str]:
+    """Every photo once. A file that is named outright counts whatever its suffix."""
+    photos: dict[str, str] = {}
+    for path in inputs:
+        if not path.exists():
+            raise PomonaError(f"{path}: no such file or folder")
+        found = [str(photo) for photo in (list_files(path) if path.is_dir() else [path])]
+        if not found:
+            raise PomonaError(f"{path}: holds no photos (JPEG, PNG, TIFF, BMP, WebP or HEIC)")
+        photos |= {os.path.abspath(photo): photo for photo in found}  # noqa: PTH100
+    return list(photos.values())
+
+
+def name_sources(paths: Sequence[str], root: Path) -> list[Source]:
+    """No two outputs share a name, even on a disk that ignores letter case."""
+    names = [_as_text(os.path.relpath(path, root).replace(os.sep, "/")) for path in paths]
+    stems = [str(PurePosixPath(name).with_suffix("")) for name in names]
+    shared = Counter(stem.casefold() for stem in stems)
+    taken: set[str] = set()
+    sources = []
+    for path, name, stem in zip(paths, names, stems, strict=True):
+        stem = name if shared[stem.casefold()] > 1 else stem
+        while stem.casefold() in taken:
+            stem += "~"
+        taken.add(stem.casefold())
+        sources.append(Source(path, name, stem))
+    return sources
+
+
+def _as_text(name: str) -> str:
+    """Bytes that are not UTF-8 cannot go into a table as they are."""
+    return os.fsencode(name).decode(errors="backslashreplace")

@@ -1,0 +1,189 @@
+"""Recognizing a set of labels, and pairing it with photos."""
+
+import json
+import unicodedata
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from pomona.errors import PomonaError, PomonaWarning, blaming
+from pomona.io.labels.coco import read_coco
+from pomona.io.labels.labelme import read_labelme
+from pomona.io.labels.masks import MaskSet
+from pomona.io.labels.names import NAME_FILES, names_near, read_names
+from pomona.io.labels.shapes import Sheet, draw_sheet
+from pomona.io.labels.yolo import read_yolo
+from pomona.io.photos import PHOTO_SUFFIXES, list_files
+from pomona.pixels.truth import MAX_CLASSES, Truth
+
+TruthReader = Callable[[tuple[int, int]], Truth]
+"""Gives a photo's Truth, if its labels fit the photo's (H, W)."""
+
+MAX_LABEL_FILE_BYTES = 1 << 30
+_BACKGROUND_NAMES = ("background", "_background_", "__background__")
+_MASK_ENDINGS = ("_mask", "-mask", ".mask", "_label", "_labels", "_strokes")
+_LAYOUT_FOLDERS = ("images", "jpegimages", "labels", "masks", "annotations", "..")
+_NOT_YOLO = (*NAME_FILES, "labels.txt", "train.txt", "val.txt", "test.txt", "license.txt")
+
+
+@dataclass(frozen=True)
+class LabelSet:
+    class_names: list[str]
+    """Names of class 1 and up."""
+    readers: dict[int, TruthReader]
+    """By the photo's position in the list that was given. Photos without labels are left out."""
+
+
+def read_labels(path: Path, photos: Sequence[Path], *, strokes: bool = False) -> LabelSet:
+    """Read COCO, LabelMe, YOLO or masks from a file or folder, for the given photos."""
+    if not path.exists():
+        raise PomonaError(f"{path}: no such file or folder")
+    files = [path]
+    names: dict[int, str] = {}
+    if path.suffix.lower() in (".yaml", ".yml") and path.is_file():
+        names, path = read_names(path), path.parent
+    if path.is_dir():
+        files = list(list_files(path, {".json", ".txt", *PHOTO_SUFFIXES}))
+    sheets, order = ([], []) if strokes else _read_sheets(files, names, named_alone=path.is_file())
+    if sheets:
+        paired = _pair([sheet.photo for sheet in sheets], photos, path)
+        return _drawn({photo: sheets[number] for photo, number in paired.items()}, order, path)
+    own = {photo.resolve() for photo in photos}
+    masks = [file for file in files if file.suffix.lower() in PHOTO_SUFFIXES and file.resolve() not in own]
+    if not masks:
+        raise PomonaError(f"{path}: holds no {'stroke masks' if strokes else 'COCO, LabelMe, YOLO or mask labels'}")
+    paired = _pair([str(mask) for mask in masks], photos, path)
+    with blaming(path):
+        listed = list(names_near(masks[0].parent).values())
+        in_order = labels_from_masks([masks[number] for number in paired.values()], listed, strokes=strokes)
+    return LabelSet(in_order.class_names, dict(zip(paired, in_order.readers.values(), strict=True)))
+
+
+def labels_from_masks(masks: Sequence[Path | np.ndarray], names: Sequence[str], *, strokes: bool) -> LabelSet:
+    """One mask per photo. `names` may or may not begin with the background's."""
+    names = [name for name in names if name != "__ignore__"]
+    if names and name_key(names[0]) in _BACKGROUND_NAMES:
+        names = names[1:]
+    mask_set = MaskSet(masks, dict(enumerate(names, 2 if strokes else 1)), strokes=strokes)
+    if len(set(map(name_key, ["background", *mask_set.class_names]))) <= len(mask_set.class_names):
+        raise PomonaError(f"two classes have the same name: background, {', '.join(mask_set.class_names)}")
+    return LabelSet(mask_set.class_names, {number: partial(mask_set.truth, number) for number in range(len(masks))})
+
+
+def _read_sheets(files: list[Path], names: dict[int, str], named_alone: bool) -> tuple[list[Sheet], list[str]]:
+    sheets, order = [], []
+    for file in (file for file in files if file.suffix.lower() == ".json"):
+        with blaming(file, "is not COCO or LabelMe labels"):
+            if file.stat().st_size > MAX_LABEL_FILE_BYTES:
+                raise PomonaError(f"past the limit of {MAX_LABEL_FILE_BYTES >> 30} GB for a label file")
+            content = json.loads(file.read_bytes())
+            if isinstance(content, dict) and "shapes" in content:
+                sheets.append(read_labelme(content, file))
+            elif named_alone or (isinstance(content, dict) and "annotations" in content):
+                listed, categories = read_coco(content, file)
+                sheets += listed
+                order += categories
+    if sheets:
+        return sheets, order
+    texts = [file for file in files if file.suffix.lower() == ".txt" and file.name.lower() not in _NOT_YOLO]
+    texts = [file for file in texts if not file.name.lower().startswith("readme")]
+    names = names or (names_near(texts[0].parent) if texts else {})
+    return [read_yolo(file, names) for file in texts], [names[index] for index in sorted(names)]
+
+
+def name_key(name: str) -> str:
+    """Names match whatever their letter case, and however their accents are encoded."""
+    return unicodedata.normalize("NFC", name).strip().casefold()
+
+
+def _drawn(sheets: dict[int, Sheet], order: list[str], path: Path) -> LabelSet:
+    used = sorted(
+        {
+            shape.class_name
+            for sheet in sheets.values()
+            for shape in sheet.shapes
+            if shape.class_name is not None and shape.parts
+        }
+    )
+    keys = {name_key(name) for name in used} - set(_BACKGROUND_NAMES)
+    spellings: dict[str, str] = {}
+    for name in [*order, *used]:
+        if name_key(name) in keys:
+            spellings.setdefault(name_key(name), name.strip())
+    if len(spellings) > MAX_CLASSES:
+        raise PomonaError(f"{path}: names {len(spellings)} classes, but at most {MAX_CLASSES} can be")
+    indices = {key: index for index, key in enumerate(spellings, 1)}
+
+    def read(sheet: Sheet, size: tuple[int, int]) -> Truth:
+        with blaming(sheet.source):
+            truth, without_area = draw_sheet(sheet, size, lambda name: indices.get(name_key(name), 0))
+        if without_area:
+            message = f"{without_area} shapes for {Path(sheet.photo).name} have no area and were passed over"
+            warnings.warn(f"{sheet.source}: {message}", PomonaWarning, stacklevel=1)
+        return truth
+
+    return LabelSet(list(spellings.values()), {photo: partial(read, sheet) for photo, sheet in sheets.items()})
+
+
+def _pair(named: list[str], photos: Sequence[Path], source: Path) -> dict[int, int]:
+    """For each photo that has labels, their position in `named`. Both kinds of leftovers are reported."""
+    photo_paths = [PurePosixPath(name_key(photo.as_posix())) for photo in photos]
+    by_stem = defaultdict(list)
+    for number, photo in enumerate(photo_paths):
+        by_stem[photo.stem].append(number)
+    claims = defaultdict(list)
+    for number, name in enumerate(named):
+        label = PurePosixPath(name_key(name).replace("\\", "/"))
+        stems = [label.stem, label.name, PurePosixPath(label.stem).stem if _names_photo(label.stem) else ""]
+        stems += [label.stem.removesuffix(ending) for ending in _MASK_ENDINGS]
+        candidates = next((by_stem[stem] for stem in stems if stem in by_stem), [])
+        fits = [(_likeness(label, photo_paths[candidate]), candidate) for candidate in candidates]
+        if fits:
+            likeness, best = _single_best(fits, lambda at: str(photos[at]), f"{source}: the labels for {name} fit")
+            claims[best].append((likeness, number))
+    paired = {
+        photo: _single_best(claims[photo], named.__getitem__, f"{source}: {photos[photo]} has labels in")[1]
+        for photo in sorted(claims)
+    }
+    if not paired:
+        raise PomonaError(
+            f"{source}: the labels match no photo (they name {named[0]}, the photos are like {photos[0]})"
+        )
+    taken = set(paired.values())
+    _report([str(photo) for number, photo in enumerate(photos) if number not in paired], "photos without labels")
+    _report([name for number, name in enumerate(named) if number not in taken], "labels without a photo")
+    return paired
+
+
+def _names_photo(name: str) -> bool:
+    return PurePosixPath(name).suffix in PHOTO_SUFFIXES
+
+
+def _likeness(label: PurePosixPath, photo: PurePosixPath) -> tuple[int, bool, bool]:
+    """How many enclosing folders have the same names, and whether the label names the photo's suffix too."""
+    ours, theirs = (
+        [part for part in reversed(path.parent.parts) if part not in _LAYOUT_FOLDERS] for path in (label, photo)
+    )
+    pairs = list(zip(ours, theirs, strict=False))
+    shared = next((depth for depth, (a, b) in enumerate(pairs) if a != b), len(pairs))
+    return shared, photo.name == label.stem, photo.name == label.name
+
+
+def _single_best(
+    scored: list[tuple[tuple[int, bool, bool], int]], name_of: Callable[[int], str], complaint: str
+) -> tuple[tuple[int, bool, bool], int]:
+    best, *others = sorted(scored, reverse=True)
+    if others and others[0][0] == best[0]:
+        raise PomonaError(f"{complaint} both {name_of(others[0][1])} and {name_of(best[1])}")
+    return best
+
+
+def _report(names: list[str], what: str) -> None:
+    if names:
+        shown = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+        warnings.warn(f"passed over {what}: {shown}", PomonaWarning, stacklevel=1)

@@ -1,0 +1,57 @@
+"""The model container: a zip archive of `model.json` and plain `.npy` arrays. Nothing in it is ever run."""
+
+import json
+import zipfile
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pomona.errors import PomonaError, blaming
+from pomona.io.files import replacing
+
+FORMAT_VERSION = 1
+MAX_MODEL_BYTES = 256 << 20
+_HEADER = "model.json"
+
+
+def model_bytes(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> bytes:
+    """The same model always gives the same bytes."""
+    buffer = BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        text = json.dumps({"format": "pomona", "format_version": FORMAT_VERSION, **header}, indent=2)
+        archive.writestr(zipfile.ZipInfo(_HEADER), text)
+        for name, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as entry:
+                np.save(entry, array, allow_pickle=False)
+    return buffer.getvalue()
+
+
+def write_model(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
+def read_model(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    with blaming(path):
+        file = path.open("rb")
+    with file, blaming(path, "not a Pomona model, or a damaged one"), zipfile.ZipFile(file) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_MODEL_BYTES:
+            raise PomonaError(f"past the limit of {MAX_MODEL_BYTES >> 20} MB for a model")
+        header = json.loads(archive.read(_HEADER))
+        if header.pop("format") != "pomona":
+            raise PomonaError("not a Pomona model")
+        if (version := header.pop("format_version")) != FORMAT_VERSION:
+            raise PomonaError(f"model format {version} needs a newer Pomona; this one reads format {FORMAT_VERSION}")
+        names = [name for name in archive.namelist() if name.endswith(".npy")]
+        return header, {name[:-4]: np.load(BytesIO(archive.read(name)), allow_pickle=False) for name in names}
+
+
+def check_replaceable(path: Path) -> None:
+    """A new model may replace an old one, but a slip in `-o` must not cost someone their labels."""
+    if path.exists() and (path.is_dir() or path.stat().st_size):
+        try:
+            read_model(path)
+        except PomonaError:
+            raise PomonaError(f"{path}: exists and is not a model; name a new file") from None

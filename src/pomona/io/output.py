@@ -1,0 +1,160 @@
+"""The output folder: who may write to it, what is done already, and its tables."""
+
+import json
+import shutil
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pomona.errors import PomonaError, blaming
+from pomona.io.files import WriteError, replacing, write_text
+from pomona.io.inputs import Source
+from pomona.io.photos import OUTPUT_MARK
+from pomona.io.tables import csv_lines
+
+_CLUTTER = (".DS_Store", "Thumbs.db", "desktop.ini", OUTPUT_MARK)
+_SUMMARIES = ("images.csv", "objects.csv", "report.html")
+_PICTURES = {"masks": ".png", "objects": ".png", "overlays": ".jpg"}
+
+
+@dataclass
+class Record:
+    """All that a run keeps of one input."""
+
+    row: dict[str, Any]
+    """Its line of images.csv."""
+    lines: str = ""
+    """Its lines of objects.csv."""
+    notes: dict[str, Any] = field(default_factory=dict)
+    """What the report needs beyond the row."""
+
+
+def failure(source: Source, cause: str) -> Record:
+    return Record({"image": source.name, "status": "failed", "error": cause.removeprefix(f"{source.path}: ")})
+
+
+def picture_path(folder: Path, kind: str, stem: str) -> Path:
+    return folder / kind / f"{stem}{_PICTURES[kind]}"
+
+
+def scratch_of(folder: Path) -> Path:
+    return folder / OUTPUT_MARK / "scratch"
+
+
+def read_run(folder: Path) -> dict[str, Any]:
+    with blaming(folder, "not an output folder of Pomona"):
+        return json.loads((folder / "run.json").read_bytes())
+
+
+class OutputFolder:
+    """Each finished input is committed to a journal, so that a killed run loses only the inputs in hand."""
+
+    def __init__(self, path: Path, journal: sqlite3.Connection) -> None:
+        self.path = path
+        self._journal = journal
+
+    def unfinished(self, sources: Sequence[Source]) -> list[Source]:
+        """Forget what is out of date, and return the inputs that are new, changed or failed."""
+        journal = self._journal
+        journal.execute("CREATE TEMP TABLE wanted (position INTEGER PRIMARY KEY, stem TEXT UNIQUE, stamp TEXT)")
+        with journal:
+            rows = ((position, source.stem, _stamp(source)) for position, source in enumerate(sources))
+            journal.executemany("INSERT INTO wanted VALUES (?, ?, ?)", rows)
+        stale = "FROM done WHERE NOT ok OR (stem, stamp) NOT IN (SELECT stem, stamp FROM wanted)"
+        for (stem,) in journal.execute(f"SELECT stem {stale}"):
+            self.remove_pictures(stem)
+        with journal:
+            journal.execute(f"DELETE {stale}")
+        rest = journal.execute("SELECT position FROM wanted WHERE stem NOT IN (SELECT stem FROM done) ORDER BY 1")
+        return [sources[position] for (position,) in rest]
+
+    def add(self, source: Source, record: Record) -> None:
+        ok = record.row["status"] == "ok"
+        if not ok:
+            self.remove_pictures(source.stem)
+        with self._journal:
+            self._journal.execute(
+                "INSERT INTO done SELECT stem, stamp, ?, ?, ?, ? FROM wanted WHERE stem = ?",
+                (ok, json.dumps(record.row), record.lines, json.dumps(record.notes), source.stem),
+            )
+
+    def records(self) -> Iterator[Record]:
+        """In the order of the inputs."""
+        query = "SELECT row, lines, notes FROM wanted JOIN done USING (stem) ORDER BY position"
+        for row, lines, notes in self._journal.execute(query):
+            yield Record(json.loads(row), lines, json.loads(notes))
+
+    def write_tables(self, image_columns: Sequence[str], object_columns: Sequence[str]) -> None:
+        scratch = scratch_of(self.path)
+        with (
+            replacing(self.path / "images.csv", scratch) as images,
+            replacing(self.path / "objects.csv", scratch) as objects,
+        ):
+            images.write(csv_lines([image_columns]).encode())
+            objects.write(csv_lines([object_columns]).encode())
+            for record in self.records():
+                images.write(csv_lines([map(record.row.get, image_columns)]).encode(errors="backslashreplace"))
+                objects.write(record.lines.encode())
+
+    def remove_pictures(self, stem: str) -> None:
+        self._remove(picture_path(self.path, kind, stem) for kind in _PICTURES)
+
+    def _remove(self, paths: Iterable[Path]) -> None:
+        for path in paths:
+            with suppress(FileNotFoundError, NotADirectoryError):
+                path.unlink()
+
+    def claim(self, run: dict[str, Any], overwrite: bool) -> None:
+        """Make this the folder of `run`. Another run's results are only removed on request."""
+        before = read_run(self.path) if (self.path / "run.json").exists() else None
+        if before != run and before is not None and not overwrite:
+            differing = ", ".join(key for key in run if run[key] != before.get(key))
+            raise PomonaError(
+                f"{self.path}: holds a run that differs in {differing}; use another folder or --overwrite"
+            )
+        if before != run or overwrite:
+            for (stem,) in self._journal.execute("SELECT stem FROM done"):
+                self.remove_pictures(stem)
+            with self._journal:
+                self._journal.execute("DELETE FROM done")
+        shutil.rmtree(scratch_of(self.path), ignore_errors=True)
+        scratch_of(self.path).mkdir(exist_ok=True)
+        self._remove(self.path / name for name in _SUMMARIES)  # so that an interrupted run cannot pass as finished
+        write_text(self.path / "run.json", json.dumps(run, indent=2) + "\n", scratch_of(self.path))
+
+
+def _stamp(source: Source) -> str:
+    try:
+        status = Path(source.path).stat()
+    except OSError:  # reading it will fail too, and say why
+        return ""
+    return f"{source.name} {status.st_size} {status.st_mtime_ns}"
+
+
+@contextmanager
+def open_output(path: Path, run: dict[str, Any], *, overwrite: bool = False) -> Iterator[OutputFolder]:
+    """Take a folder that is new, empty or holds the same `run`, and lock it against other runs."""
+    with blaming(path, "cannot be used as the output folder"):
+        is_ours = (path / OUTPUT_MARK).is_dir()
+        if path.exists() and not (is_ours or overwrite) and any(entry.name not in _CLUTTER for entry in path.iterdir()):
+            raise PomonaError("holds other files; use an empty folder or --overwrite")
+        (path / OUTPUT_MARK).mkdir(parents=True, exist_ok=True)
+    try:
+        with closing(sqlite3.connect(path / OUTPUT_MARK / "journal.sqlite", timeout=0)) as journal:
+            # The exclusive lock lasts as long as this process, and lets the write-ahead log work on network disks.
+            journal.executescript(
+                """PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+                BEGIN EXCLUSIVE;
+                CREATE TABLE IF NOT EXISTS done (stem TEXT PRIMARY KEY, stamp, ok, row, lines, notes);
+                COMMIT;"""
+            )
+            folder = OutputFolder(path, journal)
+            folder.claim(json.loads(json.dumps(run)), overwrite)
+            yield folder
+    except sqlite3.Error as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            raise PomonaError(f"{path}: another run is writing to this folder") from None
+        raise WriteError(f"{path}: cannot be written ({error})") from error

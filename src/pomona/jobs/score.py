@@ -1,0 +1,110 @@
+"""`pomona score`: an output folder against labels."""
+
+import warnings
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from pomona.errors import PomonaError, PomonaWarning, blaming
+from pomona.io.inputs import input_root
+from pomona.io.labels.label_set import LabelSet, name_key, read_labels
+from pomona.io.output import picture_path, read_run
+from pomona.io.photos import open_upright
+from pomona.io.tables import read_rows
+from pomona.pixels.truth import UNLABELED, Classes
+from pomona.progress import Progress, silent
+from pomona.scoring.agreement import Tally, tally_boxes, tally_count, tally_pixels
+
+_CORNERS = ("x0", "y0", "x1", "y1")
+
+
+@dataclass(frozen=True)
+class Score:
+    photos: int
+    figures: dict[str, float]
+    """Object classes together, against everything else."""
+    class_iou: dict[str, float]
+    """For the classes that labels and run both name, if there are several."""
+
+
+@dataclass(frozen=True)
+class _Reference:
+    """Labels in any format, or a data set's folder with some of masks/, boxes.csv and counts.csv."""
+
+    labels: LabelSet
+    boxes: dict[str, list[list[float]]] | None
+    counts: dict[str, int]
+
+
+def _read_reference(truth: Path, photos: list[Path]) -> _Reference:
+    boxes_path, counts_path = truth / "boxes.csv", truth / "counts.csv"
+    boxes = _boxes_by_photo(boxes_path, _CORNERS) if boxes_path.exists() else None
+    counts = {}
+    if counts_path.exists():
+        with blaming(counts_path, "needs the columns image and count"):
+            counts = {row["image"]: int(row["count"]) for row in read_rows(counts_path)}
+    if (truth / "masks").is_dir():
+        return _Reference(read_labels(truth / "masks", photos), boxes, counts)
+    return _Reference(LabelSet([], {}) if counts or boxes is not None else read_labels(truth, photos), boxes, counts)
+
+
+def _boxes_by_photo(path: Path, columns: tuple[str, ...]) -> dict[str, list[list[float]]]:
+    boxes = defaultdict(list)
+    with blaming(path, f"needs the columns image, {', '.join(columns)}"):
+        for row in read_rows(path):
+            boxes[row["image"]].append([float(row[column]) for column in columns])
+    return boxes
+
+
+def score_run(output: Path, truth: Path, progress: Progress = silent) -> Score:
+    run = read_run(output)
+    if not (output / "images.csv").exists():
+        raise PomonaError(f"{output}: the run is not finished; run the same `pomona find` again")
+    rows = list(read_rows(output / "images.csv"))
+    if failed := [row["image"] for row in rows if row["status"] != "ok"]:
+        warnings.warn(f"{len(failed)} failed photos are not scored, such as {failed[0]}", PomonaWarning, stacklevel=1)
+        rows = [row for row in rows if row["status"] == "ok"]
+    if not rows:
+        raise PomonaError(f"{output}: holds no finished photo")
+    root = input_root([Path(path) for path in run["inputs"]])
+    reference = _read_reference(truth, [root / row["image"] for row in rows])
+    found = _boxes_by_photo(output / "objects.csv", tuple(f"{corner}_px" for corner in _CORNERS))
+    ours = Classes(tuple(run["classes"]), tuple(run["scene_classes"]))
+    index_of = {name_key(name): index for index, name in enumerate(ours.names)}
+    names = reference.labels.class_names
+    shared = {index: index_of[name_key(name)] for index, name in enumerate(names, 1) if name_key(name) in index_of}
+    scene = tuple(names[index - 1] for index in shared if not ours.counted[shared[index]])
+    counted = Classes(("", *names), scene).counted
+    total, per_class, photos, named = Tally(), dict.fromkeys(shared, Tally()), 0, False
+    for number, row in enumerate(rows):
+        progress("Scoring", number, len(rows))
+        keys = (row["image"], row["output"], PurePosixPath(row["image"]).stem)
+        boxes, tally = None, Tally()
+        if reference.boxes is not None:
+            boxes = np.reshape(next((reference.boxes[key] for key in keys if key in reference.boxes), []), (-1, 4))
+        count = next((reference.counts[key] for key in keys if key in reference.counts), None)
+        if number in reference.labels.readers:
+            labels = reference.labels.readers[number]((int(row["height_px"]), int(row["width_px"])))
+            boxes = labels.boxes_of(counted) if boxes is None else boxes
+            if labels.outlined and "masks" in run["options"]["write"]:
+                with open_upright(picture_path(output, "masks", row["output"])) as picture:
+                    mask = np.asarray(picture)
+                labeled = labels.classes != UNLABELED
+                tally += tally_pixels(counted[labels.classes], ours.counted[mask], labeled)
+                for index, same in shared.items():
+                    per_class[index] += tally_pixels(labels.classes == index, mask == same, labeled)
+        if boxes is not None:
+            tally += tally_boxes(boxes, np.reshape(found[row["image"]], (-1, 4)))
+            count = len(boxes) if count is None else count
+        if count is not None:
+            tally += tally_count(count, int(row["count"]))
+        named |= number in reference.labels.readers or bool(count)
+        photos += number in reference.labels.readers or count is not None
+        total += tally
+    if not named:
+        raise PomonaError(f"{truth}: the labels match no photo of this run")
+    class_figures = {ours.names[shared[index]]: tally.figures() for index, tally in per_class.items()}
+    class_iou = {name: figures["iou"] for name, figures in class_figures.items() if "iou" in figures}
+    return Score(photos, total.figures(), class_iou if len(class_iou) > 1 else {})

@@ -1,0 +1,92 @@
+"""Worker processes that can die one at a time.
+
+The standard pools give up on all work when one process dies, and leave orphans when their parent is killed.
+"""
+
+import logging
+import multiprocessing
+import os
+import signal
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+
+from pomona.compute.threads import set_threads
+from pomona.errors import PomonaError
+from pomona.io.inputs import Source
+from pomona.io.output import Record, failure
+
+Task = Callable[[Source], Record]
+_IN_HAND = 2  # one at work and one waiting, so that no worker idles while its result is stored
+
+
+def _serve(pipe: Connection, threads: int, quiet: bool) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    logging.getLogger("pomona").disabled = quiet
+    set_threads(threads)
+    with suppress(EOFError, ConnectionError):  # the parent is done or dead
+        task = pipe.recv()
+        while True:
+            source = pipe.recv()
+            try:
+                pipe.send(task(source))
+            except PomonaError as fatal:
+                pipe.send(fatal)
+    os._exit(0)  # unloading the compiler takes longer than many a photo
+
+
+class _Worker:
+    def __init__(self, threads: int, quiet: bool) -> None:
+        context = multiprocessing.get_context("spawn")
+        self.pipe, theirs = context.Pipe()
+        self.process = context.Process(target=_serve, args=(theirs, threads, quiet), daemon=True)
+        self.process.start()
+        theirs.close()
+        self.in_hand: deque[Source] = deque()
+        self.has_task = False
+
+    def fill(self, task: Task, waiting: deque[Source], most: int) -> None:
+        with suppress(ConnectionError):  # a death shows when its result is read
+            while waiting and len(self.in_hand) < most:
+                self.in_hand.append(waiting.popleft())
+                if not self.has_task:
+                    self.pipe.send(task)
+                    self.has_task = True
+                self.pipe.send(self.in_hand[-1])
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.join()
+        self.pipe.close()
+
+
+def run_in_processes(
+    task: Task, sources: Sequence[Source], count: int, threads: int
+) -> Iterator[tuple[Source, Record]]:
+    """Results as they come. A worker that dies fails the input that it was on, and is replaced."""
+    waiting = deque(sources)
+    workers = [_Worker(threads, quiet=number > 0) for number in range(count)]
+    try:
+        while waiting or any(worker.in_hand for worker in workers):
+            for most in range(1, _IN_HAND + 1):
+                for worker in workers:
+                    worker.fill(task, waiting, most)
+            ready = wait([worker.pipe for worker in workers if worker.in_hand])
+            for number, worker in enumerate(workers):
+                if worker.pipe not in ready:
+                    continue
+                source = worker.in_hand.popleft()
+                try:
+                    result = worker.pipe.recv()
+                except (EOFError, OSError):
+                    worker.stop()
+                    result = failure(source, f"the worker died on it (exit status {worker.process.exitcode})")
+                    waiting.extendleft(worker.in_hand)
+                    workers[number] = _Worker(threads, quiet=True)
+                if isinstance(result, PomonaError):
+                    raise result
+                yield source, result
+    finally:
+        for worker in workers:
+            worker.stop()

@@ -1,0 +1,1 @@
+"""From a PixelMap to measured Objects. Arrays in, arrays out."""

@@ -1,0 +1,75 @@
+"""The one result type."""
+
+from collections.abc import Mapping
+from typing import Any, overload
+
+import numpy as np
+
+from pomona.errors import PomonaError
+
+
+def boxes_in(columns: Mapping[str, np.ndarray]) -> np.ndarray:
+    return np.column_stack([columns[name] for name in ("x0_px", "y0_px", "x1_px", "y1_px")])
+
+
+class Objects:
+    """The objects of one photo: an id image, and a column of values for each measure.
+
+    `objects.area_px` and `objects["class"]` are arrays with one entry per object. Indexing with a boolean mask,
+    a slice or positions gives those objects; they keep their numbers.
+    """
+
+    ids: np.ndarray
+    """(H, W) int32: the `object` number of each pixel, or 0."""
+    columns: dict[str, np.ndarray]
+
+    def __init__(self, ids: np.ndarray, columns: Mapping[str, np.ndarray]) -> None:
+        count = len(columns["object"])
+        for name, values in columns.items():
+            if len(values) != count:
+                raise PomonaError(f"column {name} has {len(values)} values for {count} objects")
+        self.ids = ids
+        self.columns = dict(columns)
+
+    def __len__(self) -> int:
+        return len(self.columns["object"])
+
+    def __getattr__(self, name: str) -> np.ndarray:
+        try:
+            return self.__dict__["columns"][name]
+        except KeyError:
+            raise AttributeError(f"Objects has no column {name!r}") from None
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.columns]
+
+    @overload
+    def __getitem__(self, key: str) -> np.ndarray: ...
+
+    @overload
+    def __getitem__(self, key: int | slice | list[Any] | np.ndarray) -> "Objects": ...
+
+    def __getitem__(self, key: Any) -> "np.ndarray | Objects":
+        if isinstance(key, str):
+            return self.columns[key]
+        rows = np.atleast_1d(np.arange(len(self))[key])
+        return self._with_numbers(rows, self.columns["object"][rows])
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} objects in {self.ids.shape[1]}x{self.ids.shape[0]} pixels>"
+
+    @property
+    def xyxy(self) -> np.ndarray:
+        """(n, 4) boxes. The right and bottom edges lie just outside the object."""
+        return boxes_in(self.columns)
+
+    def where(self, keep: np.ndarray) -> "Objects":
+        """The objects where `keep` is true, numbered from 1 again."""
+        rows = np.flatnonzero(keep)
+        return self if len(rows) == len(self) else self._with_numbers(rows, np.arange(1, len(rows) + 1))
+
+    def _with_numbers(self, rows: np.ndarray, numbers: np.ndarray) -> "Objects":
+        table = np.zeros(self.columns["object"].max(initial=0) + 1, np.int32)
+        table[self.columns["object"][rows]] = numbers
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return Objects(table[self.ids], columns | {"object": numbers})

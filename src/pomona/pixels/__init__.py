@@ -1,0 +1,1 @@
+"""From a photo to a PixelMap. Arrays in, arrays out."""

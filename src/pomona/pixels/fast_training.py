@@ -1,0 +1,111 @@
+"""Teaching the `fast` method."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+import numpy as np
+
+from pomona.compute.threads import parallel_map
+from pomona.pixels.fast_model import FastModel, context_from, shapes_for
+from pomona.pixels.model import Syllabus
+from pomona.pixels.prototype_training import Samples, fit_stage
+from pomona.pixels.pyramid import PLANES, Pyramid, features_at, photo_pyramid
+from pomona.pixels.truth import UNLABELED, Example
+from pomona.pixels.views import Lesson, lesson_from, view_plan
+
+_USUAL_CELLS, _LEAST_CELLS = 26, 7  # across a typical object
+_GRID_SIZES = (160, 320)
+_LARGEST_GRID = 2048
+_VIEWS, _VIEW_CELLS, _ZOOM = 60, 9_000_000, 0.3
+_SAMPLES = 90_000
+_LEAST_SHARE = 0.3  # rare classes are drawn as if they covered this much
+_TRUE_FREQUENCY = 0.7  # and weighted back to this power of their true share
+_PROTOTYPES_PER_CLASS, _LEAST_PROTOTYPES = 8, 24
+
+
+def grid_for(thickness: float, photo_size: int) -> tuple[int, int]:
+    """Cells along the longer side and pixels per cell. The grid passes its usual size only for thin things."""
+    usual = np.clip(_USUAL_CELLS / thickness, *_GRID_SIZES)
+    size = max(usual, min(_LEAST_CELLS / thickness, photo_size, _LARGEST_GRID))
+    return 16 * round(size / 16), 2 if size == usual or photo_size >= 1.5 * size else 1
+
+
+def fast_photo_size(thickness: float, photo_size: int) -> float:
+    """The largest size at which teaching looks at a photo."""
+    return float(np.prod(grid_for(thickness, photo_size)) * np.exp(_ZOOM))
+
+
+@dataclass(frozen=True)
+class _View:
+    photo: int
+    coarse_levels: Pyramid
+    ys: np.ndarray
+    xs: np.ndarray
+    samples: Samples
+
+
+def fit_fast(examples: Sequence[Example], groups: Sequence[Sequence[int]], syllabus: Syllabus) -> list[FastModel]:
+    """A model for each group of examples. The groups share their features."""
+    counted, class_count = syllabus.classes.counted, len(syllabus.classes.names)
+    grid_size, cell_pixels = grid_for(syllabus.thickness, syllabus.photo_size)
+    lessons = parallel_map(lambda example: lesson_from(example, counted, syllabus.with_cue), examples)
+    plan = list(view_plan(len(lessons), min(_VIEWS, _VIEW_CELLS // grid_size**2), _ZOOM, syllabus.seed))
+    shares = np.mean([np.bincount(one.classes.ravel(), minlength=256) / one.classes.size for one in lessons], axis=0)
+    shares[UNLABELED] = 0
+    boosts = np.where(shares > 0, np.maximum(1, _LEAST_SHARE * shares.sum() / (class_count - 1) / (shares + 1e-12)), 0)
+    rates = boosts / (boosts @ shares) * _SAMPLES / len(plan)
+
+    def view(number: int) -> _View:
+        photo, zoom, rng = plan[number]
+        lesson = lessons[photo].resized(*shapes_for(lessons[photo].image.shape, grid_size * zoom, cell_pixels))
+        draws = rng or np.random.default_rng([syllabus.seed, number])
+        return _sampled(photo, lesson.altered(rng) if rng else lesson, cell_pixels, rates, boosts, draws)
+
+    views = parallel_map(view, range(len(plan)))
+    prototypes = min(max(_LEAST_PROTOTYPES, _PROTOTYPES_PER_CLASS * class_count), syllabus.max_prototypes or 10**6)
+
+    def fit(group: Sequence[int]) -> FastModel:
+        own = [view for view in views if view.photo in group]
+        rng = np.random.default_rng([syllabus.seed, *group])
+        samples = _joined([view.samples for view in own])
+        coarse = Samples(samples.features[:, PLANES[0] :], samples.classes, samples.cues, samples.weights)
+        first = fit_stage(coarse, counted, class_count, prototypes, rng)
+        context = np.vstack([features_at(context_from(first, view.coarse_levels), 1, view.ys, view.xs) for view in own])
+        by_level = zip_longest(
+            np.split(samples.features, np.cumsum(PLANES)[:-1], axis=1),
+            [context[:, :0], *np.split(context, context.shape[1] // (class_count + 2), axis=1)],
+            fillvalue=context[:, :0],
+        )
+        both = np.hstack([part for level in by_level for part in level])
+        second = fit_stage(
+            Samples(both, samples.classes, samples.cues, samples.weights), counted, class_count, prototypes, rng
+        )
+        syllabus.tick()
+        return FastModel(first, second, grid_size, cell_pixels, syllabus.with_cue)
+
+    return parallel_map(fit, groups)
+
+
+def _sampled(
+    photo: int, lesson: Lesson, cell_pixels: int, rates: np.ndarray, boosts: np.ndarray, rng: np.random.Generator
+) -> _View:
+    levels = photo_pyramid(lesson.image, halve=cell_pixels == 2)
+    labels = lesson.classes.ravel()
+    pools = {label: np.flatnonzero(labels == label) for label in np.flatnonzero(rates)}
+    drawn = [rng.choice(pool, int(np.ceil(rates[label] * len(pool) / labels.size))) for label, pool in pools.items()]
+    ys, xs = np.divmod(np.sort(np.concatenate(drawn)), lesson.classes.shape[1])
+    classes = lesson.classes[ys, xs]
+    cues = None if lesson.cue is None else lesson.cue[ys, xs]
+    weights = (boosts[classes] ** -_TRUE_FREQUENCY).astype(np.float32)
+    return _View(photo, levels[1:], ys, xs, Samples(features_at(levels, 0, ys, xs), classes, cues, weights))
+
+
+def _joined(parts: Sequence[Samples]) -> Samples:
+    cues = [part.cues for part in parts if part.cues is not None]
+    return Samples(
+        np.vstack([part.features for part in parts]),
+        np.concatenate([part.classes for part in parts]),
+        np.concatenate(cues) if cues else None,
+        np.concatenate([part.weights for part in parts]),
+    )

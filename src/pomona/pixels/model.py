@@ -1,0 +1,79 @@
+"""What a finder asks of a pixel model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+
+from pomona.errors import PomonaError
+from pomona.pixels.pixel_map import PixelMap, Scores
+from pomona.pixels.truth import Classes
+
+Arrays = dict[str, np.ndarray]
+MAX_WORKING_SIZE = 16384
+
+
+class PixelModel(Protocol):
+    method: ClassVar[str]
+
+    def predict(self, image: np.ndarray) -> Scores | PixelMap:
+        """Scores that await a threshold, or a PixelMap where the method has no threshold."""
+
+    def describe(self) -> dict[str, Any]:
+        """Learned settings worth showing to a person."""
+
+    def state(self) -> tuple[dict[str, Any], Arrays]:
+        """JSON settings and plain arrays that hold the whole model."""
+
+    @classmethod
+    def from_state(cls, settings: dict[str, Any], arrays: Arrays, class_count: int) -> Self:
+        """The reverse of `state`. Kernels check no bounds, so every shape is checked here."""
+
+
+@dataclass(frozen=True)
+class Syllabus:
+    """What every method is told before it is taught."""
+
+    classes: Classes
+    thickness: float
+    """Of a typical object, as a share of the photo's longer side."""
+    photo_size: int
+    """The longer side of a typical teaching photo."""
+    with_cue: bool
+    max_prototypes: int | None
+    seed: int
+    tick: Callable[[], None]
+    """To call after each fitted model."""
+
+
+def decided(prediction: Scores | PixelMap, counted: np.ndarray, threshold: float) -> PixelMap:
+    return prediction.decide(counted, threshold) if isinstance(prediction, Scores) else prediction
+
+
+def stored_floats(arrays: Arrays, name: str, *shape: int | None) -> np.ndarray:
+    """A finite float32 array of this shape, where None stands for any length above zero."""
+    array = arrays[name]
+    fits = array.ndim == len(shape) and all(want in (None, got) for want, got in zip(shape, array.shape, strict=True))
+    if not (fits and array.size and array.dtype == np.float32 and np.isfinite(array).all()):
+        raise PomonaError(f"the array {name} is damaged")
+    return np.require(array, requirements="CW")
+
+
+def stored_starts(arrays: Arrays, name: str, class_count: int, total: int) -> np.ndarray:
+    """Where each class's rows begin, and where the last one's end."""
+    starts = arrays[name].astype(np.int64)
+    if starts.shape != (class_count + 1,) or starts[0] != 0 or starts[-1] != total or (np.diff(starts) < 0).any():
+        raise PomonaError(f"the array {name} is damaged")
+    return starts
+
+
+def stored_number(settings: dict[str, Any], name: str, least: int, most: int) -> int:
+    value = settings[name]
+    if not isinstance(value, int) or not least <= value <= most:
+        raise PomonaError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
+    return value
+
+
+def class_starts(sorted_classes: np.ndarray, class_count: int) -> np.ndarray:
+    return np.searchsorted(sorted_classes, np.arange(class_count + 1))

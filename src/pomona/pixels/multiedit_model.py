@@ -1,0 +1,201 @@
+"""The `multiedit` method as Ferri and Vidal published it: eleven raw color values and the nearest prototype."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import cv2
+import numpy as np
+
+from pomona.compute.jit import inlined, kernel
+from pomona.compute.lanes import WIDTH, add, divide, fma, if_less, load, maximum, minimum, splat, store
+from pomona.compute.threads import in_bands, parallel_map
+from pomona.pixels.condensing import condense
+from pomona.pixels.editing import multiedit
+from pomona.pixels.model import Arrays, Syllabus, class_starts, stored_floats, stored_number, stored_starts
+from pomona.pixels.pixel_map import PixelMap
+from pomona.pixels.truth import UNLABELED, Example
+
+FEATURES = 11
+SAMPLES_PER_CLASS = 3000
+_NEIGHBOR_REACH = 0.1  # of an object's thickness
+_STEP = 2 * WIDTH
+
+
+def neighbor_features(image: np.ndarray, ys: np.ndarray, xs: np.ndarray, distance: int) -> np.ndarray:
+    """R, G, B of each pixel, then R, G at `distance` up, down, left and right. The photo's edge repeats."""
+    last_y, last_x = image.shape[0] - 1, image.shape[1] - 1
+    steps = ((-distance, 0), (distance, 0), (0, -distance), (0, distance))
+    around = [image[(ys + dy).clip(0, last_y), (xs + dx).clip(0, last_x), :2] for dy, dx in steps]
+    return np.hstack([image[ys, xs], *around])
+
+
+def interior(classes: np.ndarray) -> np.ndarray:
+    """The labels without the pixels at their borders. A class too thin to have an inside is left whole."""
+    border = cv2.morphologyEx(classes, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
+    has_inside = np.bincount(classes[~border], minlength=256) > 0
+    return np.where(border & has_inside[classes], np.uint8(UNLABELED), classes)
+
+
+@dataclass(frozen=True)
+class MultieditModel:
+    method: ClassVar[str] = "multiedit"
+
+    prototypes: np.ndarray
+    """(n, 11) float32, grouped by class."""
+    starts: np.ndarray
+    neighbor_distance: int
+    photo_size: int
+    """The longer side that `neighbor_distance` is meant for; it scales with the photo."""
+
+    def distance_for(self, shape: tuple[int, ...]) -> int:
+        return scaled_distance(self.neighbor_distance, self.photo_size, shape)
+
+    def predict(self, image: np.ndarray) -> PixelMap:
+        """Every pixel takes its nearest prototype's class. The lower class wins a tie."""
+        classes, confidence = np.empty(image.shape[:2], np.uint8), np.empty(image.shape[:2], np.float32)
+        # |x - p|^2 = |x|^2 - 2 x.p + |p|^2, and every term is a whole number that float32 holds exactly.
+        weights = np.column_stack([-2 * self.prototypes, np.square(self.prototypes).sum(1)])
+        rows = image.reshape(len(image), -1)
+        distance = self.distance_for(image.shape)
+        in_bands(_classify, len(image), rows, distance, weights, self.starts, classes, confidence, cells=classes.size)
+        return PixelMap(classes, confidence)
+
+    def describe(self) -> dict[str, Any]:
+        return {"prototypes": len(self.prototypes), **self.state()[0]}
+
+    def state(self) -> tuple[dict[str, Any], Arrays]:
+        settings = {"neighbor_distance": self.neighbor_distance, "photo_size": self.photo_size}
+        return settings, {"prototypes": self.prototypes, "starts": self.starts}
+
+    @classmethod
+    def from_state(cls, settings: dict[str, Any], arrays: Arrays, class_count: int) -> Self:
+        prototypes = stored_floats(arrays, "prototypes", None, FEATURES)
+        size = stored_number(settings, "photo_size", 1, 1 << 28)
+        starts = stored_starts(arrays, "starts", class_count, len(prototypes))
+        return cls(prototypes, starts, stored_number(settings, "neighbor_distance", 1, size), size)
+
+
+def scaled_distance(distance: int, photo_size: int, shape: tuple[int, ...]) -> int:
+    return max(1, round(distance * max(shape[:2]) / photo_size))
+
+
+def sample_equally(
+    examples: Sequence[Example], distance: int, photo_size: int, per_class: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Features and classes of up to `per_class` pixels of each class, away from label borders."""
+    inner = [interior(example.truth.classes) for example in examples]
+    sizes = np.array([np.bincount(labels.ravel(), minlength=256)[:UNLABELED] for labels in inner])
+    present = np.flatnonzero(sizes.sum(0))
+    per_class = min(per_class, max(sizes.sum(0)[present].min(), per_class // 10))
+    features, classes = [], []
+    for label in present:
+        shares = rng.multinomial(per_class, sizes[:, label] / sizes[:, label].sum())
+        for example, labels, share in zip(examples, inner, shares, strict=True):
+            pool = np.flatnonzero(labels == label)
+            ys, xs = np.divmod(rng.choice(pool, share, replace=share > len(pool)), labels.shape[1])
+            features.append(
+                neighbor_features(example.image, ys, xs, scaled_distance(distance, photo_size, labels.shape))
+            )
+            classes.append(np.full(share, label))
+    return np.vstack(features), np.concatenate(classes)
+
+
+def model_from(
+    prototypes: np.ndarray, classes: np.ndarray, class_count: int, distance: int, size: int
+) -> MultieditModel:
+    order = np.argsort(classes, kind="stable")
+    return MultieditModel(
+        prototypes[order].astype(np.float32), class_starts(classes[order], class_count), distance, size
+    )
+
+
+def fit_multiedit(
+    examples: Sequence[Example], groups: Sequence[Sequence[int]], syllabus: Syllabus
+) -> list[MultieditModel]:
+    """A model for each group of examples."""
+    size, seed = syllabus.photo_size, syllabus.seed
+    distance = max(1, round(_NEIGHBOR_REACH * syllabus.thickness * size))
+
+    def fit(group: Sequence[int]) -> MultieditModel:
+        own = [examples[index] for index in group]
+        features, classes = sample_equally(own, distance, size, SAMPLES_PER_CLASS, np.random.default_rng(seed))
+        edited = multiedit(features, classes, seed=seed)
+        kept = edited[condense(features[edited], classes[edited], max_prototypes=syllabus.max_prototypes, seed=seed)]
+        syllabus.tick()
+        return model_from(features[kept], classes[kept], len(syllabus.classes.names), distance, size)
+
+    return parallel_map(fit, groups)
+
+
+@inlined
+def _spread(pixels: np.ndarray, channel: int, plane: np.ndarray) -> None:
+    for x in range(len(pixels) // 3):
+        plane[x] = pixels[3 * x + channel]
+
+
+@inlined
+def _gather(planes: np.ndarray, offsets: np.ndarray, x: int) -> Any:
+    return (
+        *(load(planes, offsets[0] + x), load(planes, offsets[1] + x), load(planes, offsets[2] + x)),
+        *(load(planes, offsets[3] + x), load(planes, offsets[4] + x), load(planes, offsets[5] + x)),
+        *(load(planes, offsets[6] + x), load(planes, offsets[7] + x), load(planes, offsets[8] + x)),
+        *(load(planes, offsets[9] + x), load(planes, offsets[10] + x)),
+    )
+
+
+@inlined
+def _nearer(features: Any, least: Any, label: int, best: Any, second: Any, winner: Any) -> Any:
+    """Fold one class's least distance into the two best so far."""
+    for feature in features:
+        least = fma(feature, feature, least)
+    return minimum(least, best), minimum(second, maximum(least, best)), if_less(least, best, splat(label), winner)
+
+
+@kernel
+def _classify(
+    rows: np.ndarray,
+    distance: int,
+    weights: np.ndarray,
+    starts: np.ndarray,
+    classes: np.ndarray,
+    confidence: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """The features of 32 pixels stay in registers while all prototypes pass by."""
+    height, width = classes.shape
+    pitch = (width + _STEP - 1) // _STEP * _STEP + 2 * distance
+    planes = np.zeros((7, pitch), np.float32)
+    offsets = np.array([0, 1, 2, 3, 4, 5, 6, 0, 1, 0, 1]) * pitch + distance
+    offsets[7:9] -= distance
+    offsets[9:] += distance
+    winners, sure = np.empty(pitch, np.float32), np.empty(pitch, np.float32)
+    for y in range(start, stop):
+        _spread(rows[y], 2, planes[2, distance:])
+        for channel in range(2):
+            _spread(rows[y], channel, planes[channel, distance:])
+            _spread(rows[max(y - distance, 0)], channel, planes[3 + channel, distance:])
+            _spread(rows[min(y + distance, height - 1)], channel, planes[5 + channel, distance:])
+            planes[channel, :distance] = rows[y, channel]
+            planes[channel, distance + width :] = rows[y, 3 * (width - 1) + channel]
+        for x in range(0, width, _STEP):
+            left, right = _gather(planes, offsets, x), _gather(planes, offsets, x + WIDTH)
+            best0 = best1 = second0 = second1 = splat(1e30)
+            winner0 = winner1 = splat(0)
+            for label in range(len(starts) - 1):
+                least0 = least1 = splat(1e30)
+                for prototype in range(np.uint64(starts[label]), np.uint64(starts[label + 1])):
+                    sum0 = sum1 = splat(weights[prototype, FEATURES])
+                    for feature in range(FEATURES):
+                        weight = splat(weights[prototype, feature])
+                        sum0, sum1 = fma(left[feature], weight, sum0), fma(right[feature], weight, sum1)
+                    least0, least1 = minimum(sum0, least0), minimum(sum1, least1)
+                best0, second0, winner0 = _nearer(left, least0, label, best0, second0, winner0)
+                best1, second1, winner1 = _nearer(right, least1, label, best1, second1, winner1)
+            for at, best, second, winner in ((x, best0, second0, winner0), (x + WIDTH, best1, second1, winner1)):
+                store(winners, at, winner)
+                store(sure, at, divide(add(second, splat(1)), add(add(best, second), splat(2))))
+        class_row, confidence_row = classes[y], confidence[y]
+        for x in range(width):
+            class_row[x], confidence_row[x] = np.int32(winners[x]), sure[x]

@@ -1,0 +1,83 @@
+"""Photos as arrays: checking them, and bringing them to a working size."""
+
+from typing import Literal
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pomona.errors import PomonaError
+
+ChannelOrder = Literal["rgb", "bgr"]
+MAX_PIXELS = 250_000_000
+
+
+def to_bytes(values: np.ndarray) -> np.ndarray:
+    """uint8 as it is, uint16 and floats from 0 to 1 scaled to uint8."""
+    if values.dtype == np.uint8:
+        return values
+    if values.dtype.kind == "u" and values.dtype.itemsize == 2:
+        return cv2.convertScaleAbs(values.astype(np.uint16, copy=False), alpha=1 / 257).reshape(values.shape)
+    if values.dtype.kind != "f":
+        raise PomonaError(f"a photo must be uint8, uint16 or float from 0 to 1, not {values.dtype}")
+    low, high = values.min(), values.max()
+    if not (low >= 0 and high <= 1):
+        raise PomonaError(f"a float photo must lie between 0 and 1, but this one runs from {low:g} to {high:g}")
+    return np.rint(values * np.float32(255)).astype(np.uint8)
+
+
+def split_alpha(image: ArrayLike, order: ChannelOrder = "rgb") -> tuple[np.ndarray, np.ndarray | None]:
+    """Any gray, color or color-and-alpha array as contiguous RGB uint8, and its transparent pixels if it has some."""
+    if order not in ("rgb", "bgr"):
+        raise PomonaError(f"order must be 'rgb' or 'bgr', not {order!r}")
+    pixels = np.asarray(image)
+    if pixels.ndim == 2:
+        pixels = pixels[..., None]
+    if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4) or pixels.size == 0:
+        raise PomonaError(f"a photo must be an array of shape (H, W), (H, W, 3) or (H, W, 4), not {np.shape(image)}")
+    check_size(*pixels.shape[:2])
+    # Writable too, because Numba would compile every kernel a second time for read-only arrays.
+    pixels = np.require(to_bytes(pixels), requirements="CW")
+    transparent = None
+    if pixels.shape[2] == 1:
+        pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
+    elif pixels.shape[2] == 4:
+        hidden = pixels[..., 3] < 128
+        pixels = cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB)
+        if hidden.any():
+            transparent = hidden
+            pixels[hidden] = 0  # what lies under them is arbitrary, and must not sway their neighbors
+    return (cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB) if order == "bgr" else pixels), transparent
+
+
+def check_size(height: int, width: int) -> None:
+    if height * width > MAX_PIXELS:
+        raise PomonaError(f"{width}x{height} pixels is past the limit of {MAX_PIXELS // 10**6} megapixels")
+
+
+def shape_at(shape: tuple[int, ...], long_side: float, multiple: int = 1) -> tuple[int, int]:
+    """(H, W) scaled so that the longer side is `long_side`, each side rounded to a `multiple`."""
+    scale = long_side / max(shape[:2]) / multiple
+    return max(1, round(shape[0] * scale)) * multiple, max(1, round(shape[1] * scale)) * multiple
+
+
+def resize(image: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Resize with little aliasing. Exact halvings and one bilinear step are far quicker than area averaging."""
+    height, width = shape
+    if image.shape[:2] == shape:
+        return image
+    halvings = max(0, round(np.log2(min(image.shape[0] / height, image.shape[1] / width)) - 0.7))
+    exact = (height << halvings, width << halvings)
+    if image.shape[:2] != exact:
+        image = cv2.resize(image, exact[::-1], interpolation=cv2.INTER_LINEAR)
+    for _ in range(halvings):
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return image
+
+
+def resize_labels(labels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """The label under each new pixel's center."""
+    rows, columns = (
+        ((np.arange(new) + 0.5) * old / new).astype(np.intp) for old, new in zip(labels.shape, shape, strict=True)
+    )
+    return labels.take(rows, axis=0).take(columns, axis=1)

@@ -1,0 +1,59 @@
+"""A photo with what was found drawn on it."""
+
+import cv2
+import numpy as np
+
+from pomona.compute.jit import kernel
+from pomona.io.pictures import PALETTE
+from pomona.objects.table import Objects
+from pomona.pixels.photo import resize, shape_at
+from pomona.pixels.truth import Classes
+
+_SIDES = (640, 1280)  # small photos are enlarged, so that outlines and numbers stay fine
+_MOST_NUMBERS = 400
+_FONT_SCALE = 0.42
+
+
+def draw_overlay(image: np.ndarray, mask: np.ndarray, objects: Objects, classes: Classes) -> np.ndarray:
+    """Objects are outlined and numbered as in the table. Scene classes are tinted."""
+    shape = shape_at(image.shape, np.clip(max(image.shape[:2]), *_SIDES))
+    canvas = resize(image, shape).copy()
+    colors = np.zeros((objects.object.max(initial=0) + 1, 3), np.uint8)
+    colors[objects.object] = PALETTE[[classes.names.index(name) for name in objects["class"]]]
+    tinted = ~classes.counted
+    tinted[0] = False
+    _paint(canvas, objects.ids, colors, mask, tinted, PALETTE)
+    if len(objects) <= _MOST_NUMBERS:
+        scale = shape[1] / image.shape[1]
+        # A number would hide a small object, so it goes above it.
+        ys = np.where(objects.width_px * scale > 30, objects.y_px * scale + 5, objects.y0_px * scale - 3)
+        for number, x, y in zip(objects.object, objects.x_px * scale, ys.clip(11), strict=True):
+            left = int(x) - 4 * len(str(number))
+            for color, shift in (((0, 0, 0), 1), ((255, 255, 255), 0)):
+                origin = (left + shift, int(y) + shift)
+                cv2.putText(canvas, str(number), origin, cv2.FONT_HERSHEY_SIMPLEX, _FONT_SCALE, color, 1, cv2.LINE_AA)
+    return canvas
+
+
+@kernel
+def _paint(
+    canvas: np.ndarray, ids: np.ndarray, colors: np.ndarray, mask: np.ndarray, tinted: np.ndarray, palette: np.ndarray
+) -> None:
+    height, width = canvas.shape[:2]
+    # Two spare entries on each side let an outline look past the edge.
+    rows = ((np.arange(-2, height + 2).clip(0, height - 1) + 0.5) * (ids.shape[0] / height)).astype(np.uint32)
+    columns = ((np.arange(-2, width + 2).clip(0, width - 1) + 0.5) * (ids.shape[1] / width)).astype(np.uint32)
+    for y in range(height):
+        above, here, below, classes = ids[rows[y]], ids[rows[y + 2]], ids[rows[y + 4]], mask[rows[y + 2]]
+        for x in range(width):
+            column = columns[x + 2]
+            label = here[column]
+            if label:
+                inside = label == above[column] == below[column] == here[columns[x]] == here[columns[x + 4]]
+                color, share = colors[label], 1 if inside else 8
+            elif tinted[classes[column]]:
+                color, share = palette[classes[column]], 3
+            else:
+                continue
+            for channel in range(3):
+                canvas[y, x, channel] = (canvas[y, x, channel] * (8 - share) + color[channel] * share) // 8

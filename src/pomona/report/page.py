@@ -1,0 +1,59 @@
+"""report.html: one page that opens offline and runs no script."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from pomona import __version__
+from pomona.finders.finder import Finder
+from pomona.io.files import write_text
+from pomona.io.output import picture_path, scratch_of
+from pomona.io.pictures import class_color
+from pomona.report.histogram import histogram_of
+from pomona.report.summary import Summary
+
+FIGURE_NAMES = {
+    "iou": "IoU",
+    "precision": "precision",
+    "recall": "recall",
+    "fpr": "FPR",
+    "fnr": "FNR",
+    "pixel_error": "pixel error",
+    "f1": "object F1",
+    "count_error": "count error",
+}
+
+
+def render(template: str, **values: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader("pomona.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["number"] = lambda value: f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    environment.filters["percent"] = lambda value: f"{value:.1%}"
+    environment.filters["picture"] = lambda stem, kind: quote(picture_path(Path(), kind, stem).as_posix())
+    return environment.get_template(template).render(version=__version__, figure_names=FIGURE_NAMES, **values)
+
+
+def write_report(folder: Path, title: str, summary: Summary, finder: Finder, *, with_overlays: bool) -> None:
+    classes = [
+        {
+            "name": name,
+            "color": class_color(index),
+            "counted": name not in finder.classes.scene,
+            "count": summary.lengths[name].total(),
+            "coverage": summary.coverage[name] / max(summary.done, 1),
+            "lengths": histogram_of(summary.lengths[name]),
+        }
+        for index, name in enumerate(finder.class_names[1:], 1)
+    ]
+    counts = histogram_of(summary.counts, least_step=1)
+    page = render(
+        "find.html", title=title, summary=summary, classes=classes, counts=counts, finder=finder, overlays=with_overlays
+    )
+    write_text(folder / "report.html", page, scratch_of(folder))

@@ -1,0 +1,1 @@
+"""Rendered scenes with exact truth, for the demo and the tests."""

@@ -1,0 +1,1 @@
+"""How well results agree with labels. Arrays in, numbers out."""

@@ -3,7 +3,7 @@
 import json
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -165,7 +165,11 @@ def info(model: Annotated[Path, Argument(help="A model file.")], as_json: AsJson
         from pomona.api import load
 
         finder = load(model)
-    facts = {"method": finder.model.method, "classes": finder.class_names, "scene_classes": finder.classes.scene}
+    facts: dict[str, Any] = {
+        "method": finder.model.method,
+        "classes": finder.class_names,
+        "scene_classes": finder.classes.scene,
+    }
     facts |= finder.model.describe() | {"threshold": finder.threshold} | finder.rules.model_dump()
     if as_json:
         say(json.dumps(facts | {"validation": finder.validation and finder.validation.model_dump()}))

@@ -55,7 +55,7 @@ def session() -> Iterator[Progress]:
 
     try:
         with bar, warnings.catch_warnings(action="always", category=PomonaWarning):
-            warnings.showwarning = note
+            warnings.showwarning = note  # type: ignore[assignment]
             logging.getLogger("PIL").setLevel(logging.CRITICAL)  # its complaints come again as the photo's error
             yield lambda what, done, total: bar.update(task, description=what, completed=done, total=total)
     except (PomonaError, OSError) as error:

@@ -74,7 +74,13 @@ class _FindTask:
         for kind in (kind for kind in writers if kind in self.options.write):
             with replacing(picture_path(self.folder, kind, source.stem), scratch_of(self.folder)) as file:
                 writers[kind](file)
-        row = {"image": source.name, "count": len(objects), "status": "ok", "output": source.stem, "coverage": 0.0}
+        row: dict[str, Any] = {
+            "image": source.name,
+            "count": len(objects),
+            "status": "ok",
+            "output": source.stem,
+            "coverage": 0.0,
+        }
         row |= {"width_px": mask.shape[1], "height_px": mask.shape[0]}
         row["confidence"] = float(objects.confidence.mean()) if len(objects) else None
         lengths = {}
@@ -119,5 +125,7 @@ def find_in(
         folder.write_tables([*_IMAGE_COLUMNS, *per_class, "output"], ["image", *COLUMNS])
         summary = summarize(folder.records())
         if "report" in options.write:
-            write_report(output, root.name, summary, finder, with_overlays="overlays" in options.write)
+            write_report(
+                output, "/".join(root.parts[1:][-2:]), summary, finder, with_overlays="overlays" in options.write
+            )
     return summary

@@ -22,6 +22,15 @@ def bridge(mask: np.ndarray, radius: int) -> np.ndarray:
     return cv2.morphologyEx(mask, cv2.MORPH_CLOSE, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2))
 
 
+def bridged_cue(cue: np.ndarray, mask: np.ndarray, joined: np.ndarray, radius: int, least: float) -> np.ndarray:
+    """The cue with its valley under a bridge filled, where both banks rise to `least`. Between two fruit they do not."""
+    if radius == 0:
+        return cue
+    bridges = cv2.dilate(cv2.subtract(joined, mask), None)
+    filled = cv2.morphologyEx(cue, cv2.MORPH_CLOSE, np.ones((2 * radius + 3,) * 2, np.uint8))
+    return cv2.copyTo(filled, bridges & (filled >= least), cue.copy())
+
+
 @kernel
 def fill_holes(mask: np.ndarray, largest: float) -> None:
     """Set, in place, each enclosed gap of up to `largest` cells. Works on runs, since most rows have few."""

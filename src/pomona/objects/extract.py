@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from pomona.compute.jit import kernel
-from pomona.objects.clean import bridge, fill_holes
+from pomona.objects.clean import bridge, bridged_cue, fill_holes
 from pomona.objects.measure import MEASURES, measure
 from pomona.objects.split import split
 from pomona.objects.table import Objects
@@ -16,24 +16,25 @@ from pomona.pixels.pixel_map import PixelMap
 from pomona.pixels.truth import Classes
 
 COLUMNS = ("object", "class", *MEASURES, "confidence")
-_LEAST_DISTANCE_DIP = 1.0  # cells; the grid alone makes ripples this deep in a distance map
-_LEAST_CUE_DIP = 0.02
+# The least dip and the least peak that mean another object. The grid alone ripples a distance map by one cell.
+_DISTANCE_NOISE = (1.0, 2.0)
+_CUE_NOISE = (0.02, 0.25)
 
 
 class ObjectRules(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """How pixels become objects. Lengths are shares of the photo's longer side, so any resolution works."""
 
-    gap: float = Field(0, ge=0, le=0.1)
+    gap: float = Field(default=0, ge=0, le=0.1)
     """Parts closer than this are joined."""
-    largest_hole: float = Field(0, ge=0)
+    largest_hole: float = Field(default=0, ge=0)
     """Holes up to the area of a square with this side are filled. The sizes below are such sides too."""
-    smallest: float = Field(0, ge=0)
-    largest: float = Field(1, ge=0)
-    split_depth: float = Field(0.15, ge=0, le=1)
+    smallest: float = Field(default=0, ge=0)
+    largest: float = Field(default=1, ge=0)
+    split_depth: float = Field(default=0.15, ge=0, le=1)
     """How deep the waist between two objects must be; 1 never splits."""
-    least_strength: float = Field(0, ge=0, le=1)
+    least_strength: float = Field(default=0, ge=0, le=1)
     """Of the cue's peak, or without a cue of the mean confidence."""
-    least_circularity: float = Field(0, ge=0, le=1)
+    least_circularity: float = Field(default=0, ge=0, le=1)
 
 
 @dataclass(frozen=True)
@@ -62,14 +63,15 @@ def find_candidates(pixel_map: PixelMap, counted: np.ndarray, rules: ObjectRules
     mask = cv2.LUT(pixel_map.classes, counted.view(np.uint8))
     largest_hole = (rules.largest_hole * side) ** 2
     fill_holes(mask, largest_hole)
-    joined = bridge(mask, round(rules.gap * side / 2))
-    if joined is not mask:
+    reach = round(rules.gap * side / 2)
+    joined = bridge(mask, reach)
+    if reach:
         fill_holes(joined, largest_hole)
     if pixel_map.cue is None:
-        relief, least_dip = cv2.distanceTransform(joined, cv2.DIST_L2, 5).clip(max=side), _LEAST_DISTANCE_DIP
+        relief, noise = cv2.distanceTransform(joined, cv2.DIST_L2, 5).clip(max=side), _DISTANCE_NOISE
     else:
-        relief, least_dip = pixel_map.cue, _LEAST_CUE_DIP
-    ids, peaks = split(joined, relief, rules.split_depth, least_dip)
+        relief, noise = bridged_cue(pixel_map.cue, mask, joined, reach, _CUE_NOISE[1]), _CUE_NOISE
+    ids, peaks = split(joined, relief, rules.split_depth, *noise)
     votes = np.zeros((len(peaks), np.flatnonzero(counted).max(initial=0) + 1), np.int64)
     areas, confidence = _tally(ids, mask, pixel_map.classes, pixel_map.confidence, counted, votes)
     voters = votes.sum(1)

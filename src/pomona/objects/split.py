@@ -9,11 +9,14 @@ _LEVELS = 4096
 
 
 @kernel
-def split(mask: np.ndarray, relief: np.ndarray, depth: float, least_dip: float) -> tuple[np.ndarray, np.ndarray]:
+def split(
+    mask: np.ndarray, relief: np.ndarray, depth: float, least_dip: float, least_peak: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Number the hills of `relief` inside `mask` from 1, and give each one's peak height (index 0 is unused).
 
     Two hills stay apart when the pass between them lies under the lower peak by more than the share `depth` of
-    that peak, and by more than `least_dip`. With a depth of 1 these are the 8-connected components.
+    that peak, and by more than `least_dip`, and both reach `least_peak`. With a depth of 1 these are the
+    8-connected components.
     """
     height, width = mask.shape
     cells = np.flatnonzero(mask)
@@ -61,7 +64,8 @@ def split(mask: np.ndarray, relief: np.ndarray, depth: float, least_dip: float) 
                 for column in columns:
                     other = root_of(parents, ids[row, column])
                     lower = min(peaks[hill], peaks[other])
-                    if other != 0 and other != hill and lower - level <= max(depth * lower, least_dip):
+                    shallow = lower - level <= max(depth * lower, least_dip) or lower < least_peak
+                    if other != 0 and other != hill and shallow:
                         parents[max(hill, other)] = min(hill, other)
                         hill = min(hill, other)  # hills are numbered from the highest down
         ids[y, x] = hill

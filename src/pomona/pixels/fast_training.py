@@ -14,7 +14,7 @@ from pomona.pixels.pyramid import PLANES, Pyramid, features_at, photo_pyramid
 from pomona.pixels.truth import UNLABELED, Example
 from pomona.pixels.views import Lesson, lesson_from, view_plan
 
-_USUAL_CELLS, _LEAST_CELLS = 26, 7  # across a typical object
+_USUAL_CELLS, _LEAST_CELLS = 26, 10  # across a typical object
 _GRID_SIZES = (160, 320)
 _LARGEST_GRID = 2048
 _VIEWS, _VIEW_CELLS, _ZOOM = 60, 9_000_000, 0.3

@@ -57,7 +57,7 @@ def stored_floats(arrays: Arrays, name: str, *shape: int | None) -> np.ndarray:
     fits = array.ndim == len(shape) and all(want in (None, got) for want, got in zip(shape, array.shape, strict=True))
     if not (fits and array.size and array.dtype == np.float32 and np.isfinite(array).all()):
         raise PomonaError(f"the array {name} is damaged")
-    return np.require(array, requirements="CW")
+    return np.require(array, requirements=["C", "W"])
 
 
 def stored_starts(arrays: Arrays, name: str, class_count: int, total: int) -> np.ndarray:

@@ -37,7 +37,7 @@ def split_alpha(image: ArrayLike, order: ChannelOrder = "rgb") -> tuple[np.ndarr
         raise PomonaError(f"a photo must be an array of shape (H, W), (H, W, 3) or (H, W, 4), not {np.shape(image)}")
     check_size(*pixels.shape[:2])
     # Writable too, because Numba would compile every kernel a second time for read-only arrays.
-    pixels = np.require(to_bytes(pixels), requirements="CW")
+    pixels = np.require(to_bytes(pixels), requirements=["C", "W"])
     transparent = None
     if pixels.shape[2] == 1:
         pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)

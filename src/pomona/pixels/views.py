@@ -44,8 +44,11 @@ def center_cue(ids: np.ndarray) -> np.ndarray:
     for number, window in enumerate(find_objects(ids), 1):
         if window is not None:
             inside = ids[window] == number
-            distance = cv2.distanceTransform(np.pad(inside, 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
-            cue[window][inside] = distance[inside] / distance.max()
+            whole = np.pad(inside, 1).view(np.uint8)
+            if cv2.connectedComponents(whole)[0] > 2:  # pieces on either side of a twig share one peak
+                cv2.fillConvexPoly(whole, cv2.convexHull(cv2.findNonZero(whole)), 1)
+            distance = cv2.distanceTransform(whole, cv2.DIST_L2, 5)[1:-1, 1:-1][inside]
+            cue[window][inside] = distance / distance.max()
     return cue
 
 

@@ -63,7 +63,7 @@ class Canvas:
         outline = width / 2 * (1 - (2 * along / length) ** 2)
         shade = 1 + self.rng.uniform(-0.2, 0.2) * np.sign(across) + self.rng.uniform(-0.5, 0.5) * along / length
         veins = 0.25 * (np.abs(across) < 0.8) + 0.05 * np.sin((along - np.abs(across)) * 40 / length)
-        self.paint(window, outline - np.abs(across), (shade + veins)[..., None] * np.float32(color), label)
+        self.paint(window, outline - np.abs(across), (shade + veins)[..., None] * np.array(color, np.float32), label)
 
     def stick(
         self,
@@ -76,7 +76,9 @@ class Canvas:
     ) -> None:
         window, along, across = self.frame(center, (length + width) / 2, angle)
         depth = np.minimum(width / 2 - np.abs(across), length / 2 - np.abs(along))
-        self.paint(window, depth, (1 + 0.6 * (across / width).clip(-1, 1))[..., None] * np.float32(color), label)
+        self.paint(
+            window, depth, (1 + 0.6 * (across / width).clip(-1, 1))[..., None] * np.array(color, np.float32), label
+        )
 
     def ball(
         self, center: np.ndarray, radius: float, colors: tuple[Color, Color], label: tuple[int, int], gloss: float = 0.7
@@ -88,7 +90,7 @@ class Canvas:
         light = (-0.45 * x - 0.55 * y + 0.7 * z).clip(0)
         turn = self.rng.uniform(0, 2 * np.pi)
         ground = (1.5 * (x * np.cos(turn) + y * np.sin(turn)) - 0.6).clip(0, 1)[..., None]
-        skin = (1 - ground) * np.float32(colors[0]) + ground * np.float32(colors[1])
+        skin = (1 - ground) * np.array(colors[0], np.float32) + ground * np.array(colors[1], np.float32)
         shine = gloss * (-0.25 * x - 0.3 * y + 0.92 * z).clip(0) ** 60
         color = skin * (0.35 + 0.7 * light)[..., None] + shine[..., None]
         self.paint(window, radius * (1 - np.hypot(x, y)), color, label)
@@ -96,7 +98,7 @@ class Canvas:
     def photograph(self, name: str, changing_light: float = 1) -> Example:
         """Through a camera with its own exposure, white balance and noise."""
         gain = np.exp(changing_light * (self.rng.normal(0, 0.15) + self.rng.normal(0, 0.04, 3)))
-        exposed = cv2.GaussianBlur(self.image, (0, 0), 0.5) * np.float32(255 * gain)
+        exposed = cv2.GaussianBlur(self.image, (0, 0), 0.5) * np.array(255 * gain, np.float32)
         exposed += 2.5 * self.rng.standard_normal(exposed.shape, np.float32)
         shapes = measure(self.ids, len(self._object_classes))
         seen = shapes["area_px"] > 0

@@ -18,7 +18,7 @@ def write_scenes(folder: Path, scenes: Iterable[Example], classes: Classes) -> N
     annotations = []
     for number, scene in enumerate(scenes, 1):
         truth, (height, width) = scene.truth, scene.image.shape[:2]
-        assert truth.box_classes is not None
+        assert truth.ids is not None and truth.box_classes is not None
         with replacing(folder / "images" / f"{scene.name}.jpg") as file:
             write_jpeg(file, scene.image, quality=95)
         images.append({"id": number, "file_name": f"{scene.name}.jpg", "width": width, "height": height})

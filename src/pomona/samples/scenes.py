@@ -22,7 +22,7 @@ def orchard(seed: int, shape: tuple[int, int] = (480, 640)) -> Example:
     """Glossy apples, some touching, behind leaves and twigs, against the sky, in dappled light."""
     rng, unit = np.random.default_rng([1, seed]), shape[1] / 640
     canvas = Canvas(shape, rng)
-    canvas.image[:] = np.float32([0.55, 0.72, 0.95]) + (0.12 * canvas.clouds(5).clip(0))[..., None]
+    canvas.image[:] = np.array([0.55, 0.72, 0.95], np.float32) + (0.12 * canvas.clouds(5).clip(0))[..., None]
     canvas.classes[:] = 2
     foliage(canvas, 450, 0.5)
     for _ in range(4):
@@ -52,7 +52,7 @@ def seedlings(seed: int, shape: tuple[int, int] = (480, 640)) -> Example:
     rng, unit = np.random.default_rng([2, seed]), shape[1] / 640
     canvas = Canvas(shape, rng)
     relief = 1 + 0.12 * canvas.clouds(9) + 0.12 * canvas.clouds(60) + 0.1 * canvas.clouds(240)
-    canvas.image[:] = relief[..., None] * np.float32([0.42, 0.33, 0.25])
+    canvas.image[:] = relief[..., None] * np.array([0.42, 0.33, 0.25], np.float32)
     for _ in range(40):
         gray = rng.uniform(0.4, 0.7) * np.array([1, 0.96, 0.9])
         canvas.ball(canvas.anywhere(), rng.uniform(2, 7) * unit, (gray, gray), (0, 0), gloss=0)

@@ -14,7 +14,7 @@ from pomona.pixels.truth import MAX_CLASSES, UNLABELED, Truth
 
 _COLOR = 1 << 24  # set on packed colors, to keep them apart from gray values and indices
 _WHITE = 255
-_FLAT_RANGE = 8  # in a blurred mask, a true value is one that stays this level over 5x5 pixels
+_FLAT_RANGE = 24  # in a blurred mask, a true value is one that stays this level over 5x5 pixels
 _SAME_COLOR = 48  # and values this close to a more common one are its noise
 
 

@@ -1,0 +1,1 @@
+"""Pomona beside its peers. Never imported by the product."""

@@ -1,0 +1,95 @@
+"""Multiedit-Condensing: the paper's table on real photos, and speed beside FAISS and imbalanced-learn."""
+
+import multiprocessing
+import re
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+import pomona
+from benchmarks.common import check_set, milliseconds, table, teaching_set, timed
+from pomona.objects.extract import ObjectRules
+from pomona.pixels.multiedit_model import interior, model_from, sample_equally
+from pomona.pixels.photo import resize
+from pomona.pixels.truth import Classes
+
+_SIZE, _DISTANCE = 1024, 12
+
+
+def tables(data: Path) -> Iterator[tuple[str, str]]:
+    folder = data / "orchard" / "apples-fuji"
+    teach, check = teaching_set(folder / "teach"), check_set(folder / "check")
+
+    def draw(count: int) -> tuple[np.ndarray, np.ndarray]:
+        return sample_equally(teach, _DISTANCE, _SIZE, count // 2, np.random.default_rng(0))
+
+    yield "multiedit-paper", _paper_table(*draw(1078), check)
+    photo = resize(check[0].image, (750, 1000))
+    yield (
+        "multiedit-segment",
+        table(
+            ["Prototypes", "Features and FAISS", "`segment`", "Ratio", "Labels that differ"],
+            (_against_faiss(photo, *draw(count)) for count in (16, 256)),
+        ),
+    )
+    yield "condensing", _against_imbalanced_learn(*draw(4000))
+    rows = []
+    for count in (100_000, 1_000_000):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+            rows.append(fresh.submit(_fit_alone, *draw(count)).result())
+    yield "multiedit-scale", table(["Samples", "Edited", "Prototypes", "Time", "Peak memory of the process"], rows)
+
+
+def _paper_table(samples: np.ndarray, classes: np.ndarray, check: list) -> str:
+    sets = {"Original": np.arange(len(samples))}
+    for rounds in (4, 7):
+        edited = sets[f"Edited, I = {rounds}"] = pomona.multiedit(samples, classes, quiet_rounds=rounds)
+        sets[f"Condensed, I = {rounds}"] = edited[pomona.condense(samples[edited], classes[edited])]
+    truth = np.concatenate([interior(example.truth.classes).ravel() for example in check])
+    rows = []
+    for name, kept in sets.items():
+        model = model_from(samples[kept], classes[kept], 2, _DISTANCE, _SIZE)
+        wrong = np.concatenate([model.predict(example.image).classes.ravel() for example in check]) != truth
+        errors = wrong[truth <= 1].mean(), np.mean([wrong[truth == label].mean() for label in (0, 1)])
+        rows.append((name, len(kept), f"{len(kept) / len(samples):.1%}", *(f"{error:.1%}" for error in errors)))
+    return table(["Set", "References", "Relative cost", "Pixel error", "Mean of the class errors"], rows)
+
+
+def _against_faiss(photo: np.ndarray, prototypes: np.ndarray, classes: np.ndarray) -> tuple[object, ...]:
+    import faiss
+
+    model = model_from(prototypes, classes, 2, _DISTANCE, max(photo.shape))
+    finder = pomona.Finder(model, Classes(("background", "fruit")), ObjectRules())
+    index = faiss.IndexFlatL2(prototypes.shape[1])
+    index.add(prototypes.astype(np.float32))
+
+    def peer(image: np.ndarray) -> np.ndarray:
+        h = _DISTANCE
+        wide = np.pad(image[..., :2], ((h, h), (h, h), (0, 0)), mode="edge")
+        around = (wide[: -2 * h, h:-h], wide[2 * h :, h:-h], wide[h:-h, : -2 * h], wide[h:-h, 2 * h :])
+        features = np.concatenate([image, *around], axis=2).astype(np.float32)
+        return classes[index.search(features.reshape(-1, features.shape[2]), 1)[1]].reshape(image.shape[:2])
+
+    ours, theirs = milliseconds(finder.segment, [photo]), milliseconds(peer, [photo])
+    differing = int((peer(photo) != finder.segment(photo)).sum())
+    return len(prototypes), f"{theirs:.0f} ms", f"{ours:.2f} ms", f"{theirs / ours:.1f}", differing
+
+
+def _against_imbalanced_learn(samples: np.ndarray, classes: np.ndarray) -> str:
+    from imblearn.under_sampling import CondensedNearestNeighbour
+
+    peer = CondensedNearestNeighbour(n_neighbors=1, random_state=0)
+    theirs = 1000 * timed(peer.fit_resample, samples.astype(np.float32), classes)[1]
+    ours = milliseconds(lambda points: pomona.condense(points, classes), [samples])
+    row = (len(samples), f"{theirs:,.0f} ms", f"{ours:.1f} ms", f"{theirs / ours:,.0f}")
+    return table(["Samples", "`CondensedNearestNeighbour`", "`condense`", "Ratio"], [row])
+
+
+def _fit_alone(samples: np.ndarray, classes: np.ndarray) -> tuple[object, ...]:
+    pomona.MultieditCondenseClassifier().fit(samples[::100], classes[::100])  # loads the kernels
+    fitted, seconds = timed(pomona.MultieditCondenseClassifier().fit, samples, classes)
+    peak = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) // 1024
+    sizes = (len(samples), len(fitted.edited_indices_), len(fitted.prototypes_))
+    return *(f"{size:,}" for size in sizes), f"{seconds:.2f} s", f"{peak} MB"

@@ -1,0 +1,1 @@
+"""Other tools and published baselines, written as their users would write them."""

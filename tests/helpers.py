@@ -1,0 +1,65 @@
+import csv
+import os
+from contextlib import contextmanager
+
+import numpy as np
+
+import pomona
+from pomona.compute.threads import thread_count
+from pomona.io.output import Record
+from pomona.scoring.agreement import Tally, tally_boxes, tally_pixels
+
+
+def disk(shape, x, y, radius):
+    ys, xs = np.indices(shape)
+    return np.hypot(xs - x, ys - y) <= radius
+
+
+def rows_of(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def figures_on(finder, scenes):
+    total = Tally()
+    for scene in scenes:
+        mask, objects = finder.segment_and_find(scene.image)
+        total += tally_pixels(scene.truth.classes == 1, mask == 1, np.ones(mask.shape, bool))
+        total += tally_boxes(scene.truth.boxes, objects.xyxy)
+    return total.figures()
+
+
+def assert_same_objects(ours, theirs):
+    np.testing.assert_array_equal(ours.ids, theirs.ids)
+    np.testing.assert_equal(ours.columns, theirs.columns)
+
+
+@contextmanager
+def threads(count):
+    before = thread_count()
+    pomona.set_threads(count)
+    try:
+        yield
+    finally:
+        pomona.set_threads(before)
+
+
+def assert_gradients(loss_and_gradients, parameters, step=1e-6):
+    """Against central differences. The function must read the float64 `parameters` anew at each call."""
+    gradients = loss_and_gradients()[1]
+    for name, values in parameters.items():
+        measured = np.empty(values.shape)
+        for index in np.ndindex(values.shape):
+            values[index] += step
+            above = loss_and_gradients()[0]
+            values[index] -= 2 * step
+            measured[index] = (above - loss_and_gradients()[0]) / (2 * step)
+            values[index] += step
+        np.testing.assert_allclose(gradients[name], measured, atol=1e-6, err_msg=name)
+
+
+def die_on_three(source):
+    """A task for worker processes, which can import this module but no test module."""
+    if source.name == "3":
+        os._exit(9)
+    return Record({"image": source.name})

@@ -1,0 +1,60 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+
+def test_help_imports_nothing_heavy():
+    result = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "pomona", "--help"], capture_output=True, text=True
+    )
+    imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+    assert "teach" in result.stdout
+    assert "typer" in imported
+    assert not imported & {"numpy", "numba", "cv2", "PIL", "scipy", "sklearn", "pydantic", "onnxruntime"}
+
+
+def test_teach_says_how_well_it_did_and_info_repeats_it(cli, dataset, tmp_path):
+    folder = dataset / "teach"
+    taught = cli(
+        "teach", folder / "images", "--labels", folder / "labels.json", "--method", "multiedit", "-o", tmp_path / "m"
+    )
+    assert "On 5 photos held out in turn: IoU 0." in taught.stdout
+    assert "Worst photo: orchard-0" in taught.stdout
+    assert cli("info", tmp_path / "m").stdout.splitlines()[-2:] == taught.stdout.splitlines()[-2:]
+    assert json.loads(cli("info", tmp_path / "m", "--json").stdout)["classes"] == ["background", "apple", "sky"]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("teach nowhere --labels {data}/teach/labels.json -o m", "nowhere: no such file"),
+        ("teach {data}/teach/images --labels nowhere -o m", "nowhere: no such file"),
+        ("teach {data}/teach/images --labels {data}/check/labels.json -o m", "match no photo"),
+        ("teach {data}/teach/images --labels {data}/teach/labels.json -o {data}/teach/labels.json", "is not a model"),
+        ("find {data}/check/images -o out", "--model"),
+        ("find {data}/check/images -o out --model {data}/check/labels.json", "not a Pomona model"),
+        ("find nowhere -o out --model {model}", "nowhere: no such file"),
+        ("find {data}/check/images -o out --model {model} --write gifs", "not 'gifs'"),
+        ("find {data}/check/images -o {data}/check --model {model} --overwrite", "must not hold the input"),
+        ("score {data} --truth {data}", "not an output folder"),
+        ("info nowhere", "nowhere: No such file"),
+        ("demo -o {data}", "holds other files"),
+    ],
+)
+def test_a_wrong_call_gets_one_line_and_writes_nothing(cli, dataset, model, tmp_path, monkeypatch, command, message):
+    monkeypatch.chdir(tmp_path)
+    result = cli(*(word.format(data=dataset, model=model) for word in command.split()), status=2)
+    [line] = result.stderr.splitlines()
+    assert message in line
+    assert not list(tmp_path.iterdir())
+
+
+def test_demo(cli, tmp_path):
+    lines = cli("demo", "-o", tmp_path).stdout.splitlines()
+    assert all(float(line.split()[-1]) > 0.9 for line in lines if "F1" in line)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    pictures = [part.split('"')[0] for part in page.split('src="')[1:]]
+    assert len(pictures) >= 9
+    assert all((tmp_path / picture).exists() for picture in pictures)

@@ -31,12 +31,13 @@ def load(path: PathLike) -> Finder:
 def teach(
     images: Pictures,
     labels: Pictures,
-    method: str = "fast",
+    method: str = "deep",
     *,
     strokes: bool = False,
     class_names: Sequence[str] = (),
     scene_classes: Sequence[str] = (),
     max_prototypes: int | None = None,
+    weights: PathLike | None = None,
     order: ChannelOrder = "rgb",
     seed: int = 0,
     progress: Progress = silent,
@@ -46,6 +47,7 @@ def teach(
     `images` is a folder, or a list of files or arrays. `labels` is a COCO file or a folder of LabelMe files,
     YOLO files or masks; or a list with one mask (file or array) per photo, whose classes from 1 up are called
     `class_names`. With `strokes`, mask value 0 is unlabeled, 1 is background, and classes start at 2.
+    `method` is "deep", "fast" or "multiedit". Only "deep" needs a download, once, or the folder `weights`.
     `scene_classes` are mapped but never counted. `finder.validation` tells how well it does on held-out photos.
 
     >>> mask = np.pad(np.ones((40, 40), np.uint8), 40)
@@ -54,11 +56,11 @@ def teach(
     1
     """
     # Finding needs none of these.
-    from pomona.finders.teaching import METHODS, teach_finder
+    from pomona.finders.teaching import method_named, teach_finder
     from pomona.io.labels.label_set import labels_from_masks, name_key, read_labels
 
-    if method not in METHODS:
-        raise PomonaError(f"the method must be one of {', '.join(METHODS)}, not {method!r}")
+    if method == "deep" and max_prototypes is not None:
+        raise PomonaError("the deep method has no prototypes; --max-prototypes goes with --method fast or multiedit")
     photos = (
         [Path(path) for path in photos_in([Path(images)])] if isinstance(images, str | os.PathLike) else _listed(images)
     )
@@ -80,7 +82,13 @@ def teach(
     classes = Classes(("background", *label_set.class_names), tuple(by_key[key] for key in by_key if key in scene_keys))
     readers = [partial(_example, photos[number], number, read, order) for number, read in label_set.readers.items()]
     return teach_finder(
-        readers, classes, METHODS[method], strokes=strokes, max_prototypes=max_prototypes, seed=seed, progress=progress
+        readers,
+        classes,
+        method_named(method, weights),
+        strokes=strokes,
+        max_prototypes=max_prototypes,
+        seed=seed,
+        progress=progress,
     )
 
 

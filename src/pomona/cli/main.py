@@ -28,6 +28,7 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
 class Method(StrEnum):
+    deep = "deep"
     fast = "fast"
     multiedit = "multiedit"
 
@@ -64,7 +65,7 @@ def teach(
     images: Annotated[Path, Argument(help="Folder of teaching photos; about ten will do.")],
     labels: Annotated[Path, Option(help="A COCO file, or a folder of LabelMe files, YOLO files or masks.")],
     output: Annotated[Path, Option("-o", "--output", help="Model file to write.")],
-    method: Annotated[Method, Option(help="How pixels are classified.")] = Method.fast,
+    method: Annotated[Method, Option(help="deep is the most accurate; fast needs no download.")] = Method.deep,
     max_prototypes: Annotated[int | None, Option(min=2, help="Fewer prototypes run faster.")] = None,
     strokes: Annotated[
         bool, Option("--strokes", help="Partial masks: 0 unlabeled, 1 background, 2 up classes.")
@@ -72,6 +73,7 @@ def teach(
     scene_class: Annotated[
         list[str] | None, Option(help="A class to map but not count, such as sky. Repeatable.")
     ] = None,
+    weights: Annotated[Path | None, Option(help="Folder with the trunk's model.safetensors, to teach offline.")] = None,
     seed: Annotated[int, Option(min=0, help="The same seed gives the same model.")] = 0,
 ) -> None:
     """Teach a finder from labeled photos."""
@@ -87,6 +89,7 @@ def teach(
             strokes=strokes,
             scene_classes=scene_class or (),
             max_prototypes=max_prototypes,
+            weights=weights,
             seed=seed,
             progress=progress,
         )
@@ -178,6 +181,21 @@ def info(model: Annotated[Path, Argument(help="A model file.")], as_json: AsJson
         {name: ", ".join(value) or "none" if isinstance(value, tuple) else value for name, value in facts.items()}
     )
     _say_validation(finder)
+
+
+@app.command()
+def export(
+    model: Annotated[Path, Argument(help="A model of the deep method.")],
+    output: Annotated[Path, Option("-o", "--output", help="ONNX file to write.")],
+) -> None:
+    """Write one ONNX graph from RGB bytes to scores, for another runtime."""
+    with session():
+        from pomona.api import load
+
+        if output.suffix.lower() != ".onnx":
+            raise PomonaError(f"{output}: the name must end in .onnx")
+        load(model).export(output)
+    say(f"Wrote {output}")
 
 
 def run() -> None:

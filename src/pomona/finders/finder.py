@@ -1,5 +1,6 @@
 """A pixel model with everything that turns its answer into objects."""
 
+import json
 import os
 from pathlib import Path
 from typing import Any, Literal
@@ -12,6 +13,7 @@ from pomona.errors import PomonaError
 from pomona.io.model_file import model_bytes, write_model
 from pomona.objects.extract import ObjectRules, extract_objects
 from pomona.objects.table import Objects
+from pomona.pixels.deep.model import DeepModel
 from pomona.pixels.fast_model import FastModel
 from pomona.pixels.model import Arrays, PixelModel, decided
 from pomona.pixels.multiedit_model import MultieditModel
@@ -19,7 +21,7 @@ from pomona.pixels.photo import ChannelOrder, split_alpha
 from pomona.pixels.pixel_map import PixelMap
 from pomona.pixels.truth import MAX_CLASSES, Classes
 
-_MODELS: dict[str, type[PixelModel]] = {model.method: model for model in (FastModel, MultieditModel)}
+_MODELS: dict[str, type[PixelModel]] = {model.method: model for model in (DeepModel, FastModel, MultieditModel)}
 
 
 class Validation(BaseModel, frozen=True):
@@ -87,6 +89,16 @@ class Finder:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file that holds all a run needs."""
         write_model(Path(path), self.to_bytes())
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write a `deep` finder's pixel model as one ONNX graph from RGB bytes to scores."""
+        from pomona.pixels.deep.export import standalone_graph
+
+        if not isinstance(self.model, DeepModel):
+            raise PomonaError(f"only models of the deep method can be exported, and this one is {self.model.method}")
+        facts = {"classes": self.classes.names, "scene_classes": self.classes.scene, "threshold": self.threshold}
+        metadata = {name: json.dumps(value) for name, value in facts.items()}
+        write_model(Path(path), standalone_graph(self.model, len(self.class_names), metadata))
 
     def to_bytes(self) -> bytes:
         settings, arrays = self.model.state()

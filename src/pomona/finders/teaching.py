@@ -1,8 +1,10 @@
 """From labeled photos to a Finder, the same way for every method."""
 
 import itertools
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -22,7 +24,7 @@ from pomona.progress import Progress
 from pomona.scoring.agreement import Tally
 
 MAX_PHOTOS = 500
-_MOST_HELD_OUT = 40
+_FOLDS, _MOST_HELD_OUT = 3, 40
 _KEPT_PIXELS = 40_000_000  # photos past this are read a second time rather than held at full size
 
 
@@ -31,13 +33,19 @@ class Method:
     fit: Callable[[Sequence[Example], Sequence[Sequence[int]], Syllabus], Sequence[PixelModel]]
     photo_size: Callable[[float, int], float]
     """The largest size at which it looks at a photo, given object thickness and the photos' own size."""
-    folds: int
 
 
-METHODS = {
-    "fast": Method(fit_fast, fast_photo_size, folds=3),
-    "multiedit": Method(fit_multiedit, lambda thickness, size: min(size, max(1280, 40 / thickness)), folds=3),
-}
+def method_named(name: str, weights: str | os.PathLike[str] | None) -> Method:
+    if name == "fast":
+        return Method(fit_fast, fast_photo_size)
+    if name == "multiedit":
+        return Method(fit_multiedit, lambda thickness, size: min(size, max(1280, 40 / thickness)))
+    if name == "deep":
+        from pomona.io.weights import trunk_weights
+        from pomona.pixels.deep.training import deep_photo_size, fit_deep
+
+        return Method(partial(fit_deep, weights=trunk_weights(weights)), deep_photo_size)
+    raise PomonaError(f"the method must be one of deep, fast, multiedit, not {name!r}")
 
 
 def teach_finder(
@@ -59,7 +67,7 @@ def teach_finder(
     examples, survey, photo_size = _read(readers, counted, strokes, method, progress)
     areas = np.array([np.bincount(example.truth.classes.ravel(), minlength=256) for example in examples])
     _check_classes(areas.sum(0), classes)
-    folds = _folds(areas, counted, method.folds)
+    folds = _folds(areas, counted)
     everything = range(len(examples))
     groups = [[index for index in everything if index not in fold] for fold in folds] + [list(everything)]
 
@@ -69,7 +77,9 @@ def teach_finder(
     def tick() -> None:
         progress("Fitting", next(fitted), len(groups))
 
-    syllabus = Syllabus(classes, survey.thickness, photo_size, survey.separated, max_prototypes, seed, tick)
+    syllabus = Syllabus(
+        classes, survey.thickness, photo_size, not strokes, survey.separated, max_prototypes, seed, tick
+    )
     # BLAS sums in an order that depends on its thread count, so the threads here are Pomona's own.
     with threadpool_limits(1, "blas"):
         *partial_models, model = method.fit(examples, groups, syllabus)
@@ -124,13 +134,13 @@ def _check_classes(areas: np.ndarray, classes: Classes) -> None:
         raise PomonaError(f"the labels of {absent[0]} cover too few pixels to teach from")
 
 
-def _folds(areas: np.ndarray, counted: np.ndarray, count: int) -> list[list[int]]:
+def _folds(areas: np.ndarray, counted: np.ndarray) -> list[list[int]]:
     """Photos to hold out together, each fold with its share of the objects. A fold that would leave nothing to
     learn from is dropped."""
     object_areas = areas[:, counted].sum(1)
     order = np.argsort(-object_areas, kind="stable")
     folds = []
-    for fold in (order[start::count] for start in range(min(count, len(order)))):
+    for fold in (order[start::_FOLDS] for start in range(min(_FOLDS, len(order)))):
         rest = np.delete(areas, fold, axis=0).sum(0)
         if rest[counted].any() and rest[:UNLABELED][~counted[:UNLABELED]].any():
             folds.append(sorted(fold.tolist()))

@@ -23,7 +23,7 @@ def bridge(mask: np.ndarray, radius: int) -> np.ndarray:
 
 
 def bridged_cue(cue: np.ndarray, mask: np.ndarray, joined: np.ndarray, radius: int, least: float) -> np.ndarray:
-    """The cue with its valley under a bridge filled, where both banks rise to `least`. Between two fruit they do not."""
+    """The cue with its valley under a bridge filled, where both banks rise to `least`."""
     if radius == 0:
         return cue
     bridges = cv2.dilate(cv2.subtract(joined, mask), None)

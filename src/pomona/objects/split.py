@@ -43,7 +43,8 @@ def split(
     parents, peaks = np.zeros(len(cells) + 1, np.int32), np.zeros(len(cells) + 1, np.float32)
     count = 0
     for index in order:
-        y, x = divmod(np.uint32(cells[index]), np.uint32(width))
+        y = int(np.uint32(cells[index]) // np.uint32(width))
+        x = cells[index] - y * width
         rows, columns = range(max(y - 1, 0), min(y + 2, height)), range(max(x - 1, 0), min(x + 2, width))
         level = heights[index]
         hill, steepest, mixed = 0, np.float32(-np.inf), False

@@ -40,6 +40,8 @@ class Syllabus:
     """Of a typical object, as a share of the photo's longer side."""
     photo_size: int
     """The longer side of a typical teaching photo."""
+    whole_objects: bool
+    """False for strokes."""
     with_cue: bool
     max_prototypes: int | None
     seed: int

@@ -79,7 +79,7 @@ def _interpolate(planes: np.ndarray, ys: np.ndarray, xs: np.ndarray, scale: floa
 
 
 @inlined
-def _log(value: float) -> float:
+def _log(value: float) -> np.float32:
     """The natural logarithm within 0.004, from the float's own bits."""
     bits = np.float32(value).view(np.int32)
     part = np.float32(np.int32(bits & 0x7FFFFF)) * np.float32(2**-23)

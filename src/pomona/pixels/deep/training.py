@@ -1,0 +1,166 @@
+"""Teaching the `deep` method."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pomona.compute.lanes import padded
+from pomona.compute.threads import parallel_map
+from pomona.pixels.deep.crops import ZOOM, Cropper, Sheet, sheet_from, targets_of
+from pomona.pixels.deep.graph import Graph
+from pomona.pixels.deep.head import Nodes, Tape, Value, run_head
+from pomona.pixels.deep.loss import loss_and_gradient
+from pomona.pixels.deep.model import OUTPUT, SIZE_MULTIPLE, DeepModel
+from pomona.pixels.deep.runtime import INPUT, open_session
+from pomona.pixels.deep.trunk import PHOTOS, add_trunk, feature_graph, mean_gates
+from pomona.pixels.model import MAX_WORKING_SIZE, Arrays, Syllabus
+from pomona.pixels.optimizer import Adam
+from pomona.pixels.photo import resize, shape_at
+from pomona.pixels.truth import Example
+
+_USUAL_PIXELS, _LEAST_PIXELS = 64, 26  # across a typical object
+_WORKING_SIZES = (512, 800)
+_LEAST_CELLS = 5.5
+_GATE_PHOTOS, _GATE_SIDE = 6, 1024
+# By the finest stride: the side of a crop, how many there are, and how many make a step.
+_CROPS = {4: (192, 1200, 4), 2: (128, 1000, 3), 1: (96, 600, 2)}
+_CHUNK = 10
+_STEPS, _TRIAL_STEPS = 2000, 700
+_RATE, _DECAY = 0.003, 0.5
+
+
+def plan_for(thickness: float, photo_size: int) -> tuple[int, int]:
+    """The working size, and the stride of the cells. Things that stay thin at full size get finer cells."""
+    usual = np.clip(_USUAL_PIXELS / thickness, *_WORKING_SIZES)
+    size = min(max(usual, _LEAST_PIXELS / thickness), max(photo_size, _WORKING_SIZES[0]), MAX_WORKING_SIZE)
+    stride = next((stride for stride in (4, 2) if thickness * size / stride >= _LEAST_CELLS), 1)
+    return SIZE_MULTIPLE * round(size / SIZE_MULTIPLE), stride
+
+
+def deep_photo_size(thickness: float, photo_size: int) -> float:
+    """The largest size at which teaching looks at a photo."""
+    return float(plan_for(thickness, photo_size)[0] * np.exp(ZOOM / 2))
+
+
+@dataclass(frozen=True)
+class _Pool:
+    """Crops after the trunk, which is frozen and so sees each of them only once."""
+
+    features: dict[int, np.ndarray]
+    """By stride, standardized."""
+    centers: dict[int, np.ndarray]
+    spreads: dict[int, np.ndarray]
+    targets: np.ndarray
+    photos: list[set[int]]
+    """What each crop may show."""
+
+
+def fit_deep(
+    examples: Sequence[Example], groups: Sequence[Sequence[int]], syllabus: Syllabus, weights: Arrays
+) -> list[DeepModel]:
+    """A model for each group of examples. Those of smaller groups only choose settings, and are taught less long."""
+    counted, class_count = syllabus.classes.counted, len(syllabus.classes.names)
+    size, stride = plan_for(syllabus.thickness, syllabus.photo_size)
+    side, crop_count, batch = _CROPS[stride]
+    shown = examples[:: -(-len(examples) // _GATE_PHOTOS)]
+    working = (resize(one.image, shape_at(one.image.shape, size, SIZE_MULTIPLE)) for one in shown)
+    gates = mean_gates(weights, [np.ascontiguousarray(image[:_GATE_SIDE, :_GATE_SIDE]) for image in working])
+    sheets = parallel_map(lambda example: sheet_from(example, counted, syllabus.with_cue), examples)
+    strides = [level for level in (32, 16, 8, 4, 2, 1) if level >= stride]
+    cropper = Cropper(side, size, counted, pastes=syllabus.whole_objects and stride == 4)
+    pool = _fill_pool(feature_graph(weights, gates, strides), strides, cropper, sheets, groups, crop_count, syllabus)
+
+    def fit(group: Sequence[int]) -> DeepModel:
+        rng = np.random.default_rng([syllabus.seed, *group])
+        usable = [crop for crop, photos in enumerate(pool.photos) if photos.issubset(group)]
+        steps = _STEPS if len(group) == len(examples) else _TRIAL_STEPS
+        parameters = _fit_head(pool, rng.choice(usable, (steps, batch)), counted, syllabus.with_cue, rng)
+        syllabus.tick()
+        return DeepModel(_whole_graph(weights, gates, pool, parameters, class_count), size, stride, syllabus.with_cue)
+
+    return parallel_map(fit, groups)
+
+
+def _fill_pool(
+    graph: bytes,
+    strides: Sequence[int],
+    cropper: Cropper,
+    sheets: Sequence[Sheet],
+    groups: Sequence[Sequence[int]],
+    count: int,
+    syllabus: Syllabus,
+) -> _Pool:
+    session = open_session(graph, threads=1)
+    # A crop only mixes photos that are in the same groups, so that held-out photos stay held out.
+    companions = [
+        {other for other in range(len(sheets)) if all((other in group) == (photo in group) for group in groups)}
+        for photo in range(len(sheets))
+    ]
+    photos = [companions[crop % len(sheets)] for crop in range(count)]
+    class_count = len(syllabus.classes.names)
+    blank = session.run(None, {INPUT: np.zeros((1, cropper.side, cropper.side, 3), np.uint8)})
+    channels = {stride: maps.shape[3] for stride, maps in zip(strides, blank, strict=True)}
+    sides = {stride: (count, cropper.side // stride, cropper.side // stride) for stride in strides}
+    features = {stride: np.zeros((*sides[stride], padded(channels[stride], 8)), np.float32) for stride in strides}
+    targets = np.empty((*sides[strides[-1]], class_count + 1), np.float32)
+
+    def fill(start: int) -> None:
+        rng, chunk = np.random.default_rng([syllabus.seed, start]), slice(start, start + _CHUNK)
+        crops = [cropper.crop([sheets[photo] for photo in sorted(allowed)], rng) for allowed in photos[chunk]]
+        targets[chunk] = [targets_of(crop, class_count, strides[-1]) for crop in crops]
+        for stride, maps in zip(
+            strides, session.run(None, {INPUT: np.stack([crop.image for crop in crops])}), strict=True
+        ):
+            features[stride][chunk, ..., : channels[stride]] = maps
+
+    parallel_map(fill, range(0, count, _CHUNK))
+    centers, spreads = {}, {}
+
+    def standardize(stride: int) -> None:
+        sample = features[stride][:100, ::2, ::2]
+        center, spread = sample.mean((0, 1, 2), dtype=float), sample.std((0, 1, 2), dtype=float)
+        spread += 0.1 * spread.mean() + 1e-6
+        features[stride] -= center.astype(np.float32)
+        features[stride] /= spread.astype(np.float32)
+        centers[stride], spreads[stride] = center[: channels[stride]], spread[: channels[stride]]
+
+    parallel_map(standardize, strides)
+    return _Pool(features, centers, spreads, targets, photos)
+
+
+def _fit_head(
+    pool: _Pool, batches: np.ndarray, counted: np.ndarray, with_cue: bool, rng: np.random.Generator
+) -> Arrays:
+    parameters: Arrays = {}
+
+    def answer(crops: np.ndarray) -> tuple[Tape, Value]:
+        tape = Tape(parameters, rng)
+        features = {stride: Value(maps.take(crops, axis=0), fixed=True) for stride, maps in pool.features.items()}
+        return tape, run_head(tape, features, pool.targets.shape[3])
+
+    answer(batches[0])  # draws the parameters
+    parameters["answer.bias"][1:] = -2  # most cells are background
+    optimizer = Adam(parameters, _RATE, _DECAY, len(batches))
+    for crops in batches:
+        tape, logits = answer(crops)
+        logits.gradient = loss_and_gradient(logits.data, pool.targets[crops], counted, with_cue)[1]
+        optimizer.step(tape.gradients())
+    return parameters
+
+
+def _whole_graph(weights: Arrays, gates: Arrays, pool: _Pool, parameters: Arrays, class_count: int) -> bytes:
+    for stride, center in pool.centers.items():  # the standardizing goes into the layers that read the features
+        reading = parameters[f"read{stride}"][:, :, : len(center)] / pool.spreads[stride][:, None]
+        parameters[f"read{stride}"] = reading
+        parameters[f"read{stride}.bias"] = parameters[f"read{stride}.bias"] - (center[:, None] * reading[0, 0]).sum(0)
+    graph = Graph()
+    features = add_trunk(graph, weights, gates)[0]
+    logits = run_head(Nodes(graph, parameters), {stride: features[stride] for stride in pool.features}, class_count + 1)
+    classes, cue = (graph.planes(logits, *span) for span in ((0, class_count), (class_count, class_count + 1)))
+    # Spelled out, because Softmax across planes is several times slower.
+    across = np.array([1])
+    odds = graph.add("Exp", graph.add("Sub", classes, graph.add("ReduceMax", classes, across)))
+    probabilities = graph.add("Div", odds, graph.add("ReduceSum", odds, across))
+    graph.add("Concat", probabilities, graph.add("Sigmoid", cue), axis=1, name=OUTPUT)
+    return graph.serialize(PHOTOS, {OUTPUT: ("photos", class_count + 1, "rows", "columns")})

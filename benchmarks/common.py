@@ -1,7 +1,10 @@
 """Data, scoring, timing and tables for all benchmarks."""
 
+import multiprocessing
+import re
 import time
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +73,18 @@ def milliseconds(work: Callable[[Any], Any], inputs: Sequence[Any], at_least: fl
     while sum(times) < at_least or len(times) < 3:
         times += [timed(work, item)[1] for item in inputs]
     return 1000 * float(np.median(times))
+
+
+def _with_peak_memory(work: Callable[..., Any], *arguments: Any) -> tuple[Any, str]:
+    result = work(*arguments)
+    kilobytes = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]
+    return result, f"{int(kilobytes) // 1024:,} MB"
+
+
+def in_fresh_process(work: Callable[..., Any], *arguments: Any) -> tuple[Any, str]:
+    """The result, and the peak memory of the whole process (on Linux)."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_with_peak_memory, work, *arguments).result()
 
 
 def pair(figures: dict[str, float]) -> str:

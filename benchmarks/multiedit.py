@@ -1,15 +1,12 @@
 """Multiedit-Condensing: the paper's table on real photos, and speed beside FAISS and imbalanced-learn."""
 
-import multiprocessing
-import re
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
 import pomona
-from benchmarks.common import check_set, milliseconds, table, teaching_set, timed
+from benchmarks.common import check_set, in_fresh_process, milliseconds, table, teaching_set, timed
 from pomona.objects.extract import ObjectRules
 from pomona.pixels.multiedit_model import interior, model_from, sample_equally
 from pomona.pixels.photo import resize
@@ -37,8 +34,8 @@ def tables(data: Path) -> Iterator[tuple[str, str]]:
     yield "condensing", _against_imbalanced_learn(*draw(4000))
     rows = []
     for count in (100_000, 1_000_000):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            rows.append(fresh.submit(_fit_alone, *draw(count)).result())
+        cells, memory = in_fresh_process(_fit_alone, *draw(count))
+        rows.append((*cells, memory))
     yield "multiedit-scale", table(["Samples", "Edited", "Prototypes", "Time", "Peak memory of the process"], rows)
 
 
@@ -90,6 +87,5 @@ def _against_imbalanced_learn(samples: np.ndarray, classes: np.ndarray) -> str:
 def _fit_alone(samples: np.ndarray, classes: np.ndarray) -> tuple[object, ...]:
     pomona.MultieditCondenseClassifier().fit(samples[::100], classes[::100])  # loads the kernels
     fitted, seconds = timed(pomona.MultieditCondenseClassifier().fit, samples, classes)
-    peak = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) // 1024
     sizes = (len(samples), len(fitted.edited_indices_), len(fitted.prototypes_))
-    return *(f"{size:,}" for size in sizes), f"{seconds:.2f} s", f"{peak} MB"
+    return *(f"{size:,}" for size in sizes), f"{seconds:.2f} s"

@@ -7,12 +7,15 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `import pomona` and `pomona --help` stay quick.
 _HOMES = {
+    "ColorFinder": "finders.color",
     "Finder": "finders.finder",
     "MultieditCondenseClassifier": "pixels.estimator",
     "Objects": "objects.table",
     "PomonaError": "errors",
     "PomonaWarning": "errors",
+    "color_feature": "pixels.color.gray_centered",
     "condense": "pixels.condensing",
+    "decompose": "pixels.color.gray_centered",
     "load": "api",
     "multiedit": "pixels.editing",
     "read_image": "io.photos",
@@ -27,9 +30,12 @@ if TYPE_CHECKING:
     from pomona.compute.threads import set_threads as set_threads
     from pomona.errors import PomonaError as PomonaError
     from pomona.errors import PomonaWarning as PomonaWarning
+    from pomona.finders.color import ColorFinder as ColorFinder
     from pomona.finders.finder import Finder as Finder
     from pomona.io.photos import read_image as read_image
     from pomona.objects.table import Objects as Objects
+    from pomona.pixels.color.gray_centered import color_feature as color_feature
+    from pomona.pixels.color.gray_centered import decompose as decompose
     from pomona.pixels.condensing import condense as condense
     from pomona.pixels.editing import multiedit as multiedit
     from pomona.pixels.estimator import MultieditCondenseClassifier as MultieditCondenseClassifier

@@ -33,6 +33,11 @@ class Method(StrEnum):
     multiedit = "multiedit"
 
 
+class ColorMethod(StrEnum):
+    grown = "grown"
+    published = "published"
+
+
 def _show_version(asked: bool) -> None:
     if asked:
         say(f"pomona {__version__}")
@@ -111,6 +116,15 @@ def find(
     inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Photos, or folders to search.")],
     output: Annotated[Path, Option("-o", "--output", help="Folder to write.")],
     model: Annotated[Path | None, Option(help="A model from `pomona teach`.")] = None,
+    color: Annotated[
+        list[str] | None, Option(help="A color name, hex value or crop file, in place of a model. Repeatable.")
+    ] = None,
+    color_method: Annotated[ColorMethod | None, Option(help="With --color. [default: grown]")] = None,
+    working_size: Annotated[
+        int | None, Option(help="With grown colors: raise it for tiny fruit. [default: 512]")
+    ] = None,
+    patch_size: Annotated[int | None, Option(help="With published colors. [default: 3]")] = None,
+    clusters: Annotated[int | None, Option(help="With published colors. [default: 2]")] = None,
     min_area: Annotated[float | None, Option(min=0, help="Drop smaller objects, in pixels.")] = None,
     max_area: Annotated[float | None, Option(min=0, help="Drop larger objects, in pixels.")] = None,
     min_circularity: Annotated[
@@ -125,14 +139,14 @@ def find(
 ) -> None:
     """Find, count and measure. The same command again finishes an interrupted run."""
     with session() as progress:
-        if model is None:
-            raise PomonaError("say how to find: --model MODEL")
-        from pomona.api import load
+        finder = _finder(
+            model, color, method=color_method, working_size=working_size, patch_size=patch_size, clusters=clusters
+        )
         from pomona.jobs.find import FindOptions, find_in
 
         kinds = tuple(sorted({kind.strip().lower() for kind in write.split(",")} - {"tables"}))
         options = FindOptions(kinds, min_area, max_area, min_circularity, whole_only)
-        summary = find_in(inputs, output, load(model), options, workers=workers, overwrite=overwrite, progress=progress)
+        summary = find_in(inputs, output, finder, options, workers=workers, overwrite=overwrite, progress=progress)
     for row in summary.failures[:_FAILURES_SHOWN]:
         say(f"failed: {row['image']}: {row['error']}", note=True)
     failed = f"; {summary.failed:,} failed" if summary.failed else ""
@@ -141,10 +155,22 @@ def find(
     raise typer.Exit(SOME_FAILED if summary.failed else 0)
 
 
+def _finder(model: Path | None, colors: list[str] | None, **color_options: Any) -> "Finder":
+    given = {name: value for name, value in color_options.items() if value is not None}
+    if (model is None) == (not colors):
+        raise PomonaError("say how to find, with either --model MODEL or --color NAME")
+    if given and not colors:
+        raise PomonaError("--color-method, --working-size, --patch-size and --clusters go with --color")
+    from pomona import ColorFinder, load
+
+    return load(model) if model else ColorFinder(*colors or (), **given)
+
+
 @app.command()
 def score(
     output: Annotated[Path, Argument(metavar="OUT", help="An output folder of `pomona find`.")],
     truth: Annotated[Path, Option(help="Labels as for `teach`, or a folder with masks/, boxes.csv or counts.csv.")],
+    scene_class: Annotated[list[str] | None, Option(help="A labeled class that is no object. Repeatable.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare a run with labels."""
@@ -152,7 +178,7 @@ def score(
         from pomona.jobs.score import score_run
         from pomona.report.page import FIGURE_NAMES
 
-        result = score_run(output, truth, progress)
+        result = score_run(output, truth, scene_class or (), progress)
     if as_json:
         say(json.dumps({"photos": result.photos, **result.figures, "class_iou": result.class_iou}))
         return

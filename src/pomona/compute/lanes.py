@@ -119,3 +119,15 @@ def exp2(typing: Any, power: Any) -> Any:
         return builder.bitcast(builder.add(builder.bitcast(result, _INTEGERS), exponent), _FLOATS)
 
     return _LANES(power), emit
+
+
+@intrinsic
+def least(typing: Any, values: Any) -> Any:
+    """The smallest lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        kind = ir.FunctionType(ir.FloatType(), [_FLOATS])
+        reduce = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fmin.v{WIDTH}f32")
+        return builder.call(reduce, operands, fastmath=("nnan",))
+
+    return types.float32(values), emit

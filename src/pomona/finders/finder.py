@@ -13,6 +13,8 @@ from pomona.errors import PomonaError
 from pomona.io.model_file import model_bytes, write_model
 from pomona.objects.extract import ObjectRules, extract_objects
 from pomona.objects.table import Objects
+from pomona.pixels.color.grown import GrownColorModel
+from pomona.pixels.color.published import PublishedColorModel
 from pomona.pixels.deep.model import DeepModel
 from pomona.pixels.fast_model import FastModel
 from pomona.pixels.model import Arrays, PixelModel, decided
@@ -21,7 +23,9 @@ from pomona.pixels.photo import ChannelOrder, split_alpha
 from pomona.pixels.pixel_map import PixelMap
 from pomona.pixels.truth import MAX_CLASSES, Classes
 
-_MODELS: dict[str, type[PixelModel]] = {model.method: model for model in (DeepModel, FastModel, MultieditModel)}
+_MODELS: dict[str, type[PixelModel]] = {
+    model.method: model for model in (DeepModel, FastModel, MultieditModel, GrownColorModel, PublishedColorModel)
+}
 
 
 class Validation(BaseModel, frozen=True):
@@ -45,7 +49,7 @@ class _Header(BaseModel, extra="forbid"):
 
 
 class Finder:
-    """Finds objects in photos. Get one from `pomona.teach` or `pomona.load`. Threads may share it.
+    """Finds objects in photos. Get one from `pomona.teach`, `pomona.load` or `ColorFinder`. Threads may share it.
 
     A photo is an array of shape (H, W), (H, W, 3) or (H, W, 4): uint8, uint16, or float from 0 to 1. Pass
     `order="bgr"` for OpenCV's channel order. Transparent pixels are never part of an object.

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
-from scipy.ndimage import uniform_filter
 
 from pomona.compute.threads import parallel_map
 from pomona.finders.survey import Survey, true_boxes
@@ -20,9 +19,10 @@ _NEAR_BEST = 0.99
 _GAPS = (0.2, 0.0)
 _DEPTHS = (0.05, 0.1, 0.2, 0.35, 0.6)
 _SMALLEST = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6)
-_CUE_STRENGTHS = (0.0, 0.2, 0.3, 0.4, 0.5, 0.6)
+_CUE_STRENGTHS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6)
 _CONFIDENCES = (0.0, 0.6, 0.65, 0.7, 0.75)
 _CIRCULARITIES = (0.0, 0.2, 0.4)
+_F1_NOISE = 0.02
 _HOLE = 0.4
 _LARGEST = 4.0  # times the largest object taught
 _SMALLEST_UNTAUGHT = 0.25
@@ -52,7 +52,7 @@ def untuned_rules(maps: Sequence[PixelMap], counted: np.ndarray) -> ObjectRules:
 
 
 def tune_rules(maps: Sequence[PixelMap], truths: Sequence[Truth], counted: np.ndarray, survey: Survey) -> ObjectRules:
-    """The rules with the best object F1, smoothed over neighboring rules because ten photos make it noisy."""
+    """The mean of the rules that come near the best object F1. The very best of ten photos would be luck."""
     size, has_cue = survey.size, maps[0].cue is not None
     largest = min(1.0, _LARGEST * float(survey.sizes.max()))
     # Labels that merge touching objects would teach never to split, so then their shape decides.
@@ -61,7 +61,8 @@ def tune_rules(maps: Sequence[PixelMap], truths: Sequence[Truth], counted: np.nd
         ObjectRules(gap=min(0.1, gap * survey.thickness), largest_hole=_HOLE * survey.thickness, split_depth=depth)
         for gap, depth in product(_GAPS, depths)
     ]
-    axes = (_SMALLEST, _CUE_STRENGTHS, (0.0,)) if has_cue else (_SMALLEST, _CONFIDENCES, _CIRCULARITIES)
+    circularities = _CIRCULARITIES if survey.compact and not has_cue else (0.0,)
+    axes = (_SMALLEST, _CUE_STRENGTHS if has_cue else _CONFIDENCES, circularities)
     filters = [(smallest * size, largest, strength, roundness) for smallest, strength, roundness in product(*axes)]
     wanted = [true_boxes(truth, counted) for truth in truths]
 
@@ -78,11 +79,24 @@ def tune_rules(maps: Sequence[PixelMap], truths: Sequence[Truth], counted: np.nd
         return 2 * matched / objects.clip(1)
 
     f1 = np.reshape(parallel_map(f1_per_filter, splits), (len(_GAPS), len(depths), *map(len, axes)))
-    smooth = (f1 + uniform_filter(f1, (1, 3, 3, 3, 1), mode="nearest")) / 2
-    smooth[0] += _GAP_WORTH
-    split, limits = divmod(int(smooth.argmax()), len(filters))
-    names = ("smallest", "largest", "least_strength", "least_circularity")
-    return splits[split].model_copy(update=dict(zip(names, filters[limits], strict=True)))
+    f1[0] += _GAP_WORTH
+    gap = int(f1.max((1, 2, 3, 4)).argmax())
+    f1 = f1[gap]
+    # Not splitting is no point on the scale of depths, so it is either chosen or left out.
+    if len(depths) > 1 and f1[-1].max() < f1[:-1].max() + survey.compact * _F1_NOISE:
+        f1[-1] = -np.inf
+    elif len(depths) > 1:
+        f1[:-1] = -np.inf
+    weights = np.exp((f1 - f1.max()) / _F1_NOISE)
+    grids = np.meshgrid(np.log(depths), *axes, indexing="ij")
+    log_depth, smallest, strength, roundness = (float(np.average(grid, weights=weights)) for grid in grids)
+    limits = {
+        "smallest": smallest * size,
+        "largest": largest,
+        "least_strength": strength,
+        "least_circularity": roundness,
+    }
+    return splits[gap * len(depths)].model_copy(update={"split_depth": float(np.exp(log_depth)), **limits})
 
 
 def tally_of(pixel_map: PixelMap, truth: Truth, counted: np.ndarray, rules: ObjectRules) -> Tally:

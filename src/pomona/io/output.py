@@ -17,7 +17,7 @@ from pomona.io.tables import csv_lines
 
 _CLUTTER = (".DS_Store", "Thumbs.db", "desktop.ini", OUTPUT_MARK)
 _SUMMARIES = ("images.csv", "objects.csv", "report.html")
-_PICTURES = {"masks": ".png", "objects": ".png", "overlays": ".jpg"}
+_PICTURES = {"masks": ".png", "objects": ".png", "overlays": ".jpg", "features": ".jpg"}
 
 
 @dataclass

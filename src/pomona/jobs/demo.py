@@ -6,6 +6,7 @@ from pathlib import Path
 from pomona.api import teach
 from pomona.compute.threads import parallel_map
 from pomona.errors import PomonaError
+from pomona.finders.color import ColorFinder
 from pomona.finders.finder import Finder
 from pomona.io.files import write_text
 from pomona.jobs.find import FindOptions, find_in
@@ -43,7 +44,13 @@ def run_demo(folder: Path, progress: Progress = silent) -> list[Part]:
     def found(title: str, command: str, name: str, run: str, finder: Finder) -> Part:
         check, output = folder / name / "check", folder / name / run
         summary = find_in([check / "images"], output, finder, FindOptions(), overwrite=True, progress=progress)
-        return Part(title, command, f"{name}/{run}", summary, score_run(output, check / "labels.json").figures)
+        return Part(
+            title,
+            command,
+            f"{name}/{run}",
+            summary,
+            score_run(output, check / "labels.json", sets[name][1].scene).figures,
+        )
 
     def taught(title: str, name: str, method: str) -> Part:
         source, scene = folder / name / "teach", sets[name][1].scene
@@ -57,6 +64,13 @@ def run_demo(folder: Path, progress: Progress = silent) -> list[Part]:
         taught("Apples, taught with the fast method", "orchard", "fast"),
         taught("Apples, taught with Multiedit-Condensing as published", "orchard", "multiedit"),
         taught("Thin seedlings on soil", "seedlings", "fast"),
+        found(
+            "Apples by their color, with no teaching",
+            "pomona find orchard/check/images --color red -o orchard/red",
+            "orchard",
+            "red",
+            ColorFinder("red"),
+        ),
     ]
     write_text(folder / "report.html", render("demo.html", title="Demo", parts=parts))
     return parts

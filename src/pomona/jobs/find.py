@@ -21,8 +21,10 @@ from pomona.io.tables import column_lines
 from pomona.jobs.batch import run_batch
 from pomona.objects.extract import COLUMNS
 from pomona.objects.table import Objects
+from pomona.pixels.color.published import ColorSettings
 from pomona.pixels.photo import split_alpha
 from pomona.progress import Progress, silent
+from pomona.report.color_panels import draw_color_panels
 from pomona.report.overlay import draw_overlay
 from pomona.report.page import write_report
 from pomona.report.summary import Summary, summarize
@@ -41,8 +43,8 @@ class FindOptions:
     whole_only: bool = False
 
     def __post_init__(self) -> None:
-        if unknown := sorted(set(self.write) - set(OUTPUTS)):
-            raise PomonaError(f"--write takes tables, {', '.join(OUTPUTS)}, not {unknown[0]!r}")
+        if unknown := sorted(set(self.write) - {*OUTPUTS, "features"}):
+            raise PomonaError(f"--write takes tables, {', '.join(OUTPUTS)} or features, not {unknown[0]!r}")
         if not self.max_area_or_any >= (self.min_area or 0):
             raise PomonaError(f"--min-area {self.min_area} and --max-area {self.max_area} leave no object")
 
@@ -71,6 +73,10 @@ class _FindTask:
             "masks": lambda file: write_mask(file, mask),
             "overlays": lambda file: write_jpeg(file, draw_overlay(split_alpha(pixels)[0], mask, objects, classes)),
         }
+        if isinstance(model := self.finder.model, ColorSettings):
+            writers["features"] = lambda file: write_jpeg(
+                file, draw_color_panels(split_alpha(pixels)[0], model.colors[0])
+            )
         for kind in (kind for kind in writers if kind in self.options.write):
             with replacing(picture_path(self.folder, kind, source.stem), scratch_of(self.folder)) as file:
                 writers[kind](file)
@@ -106,6 +112,8 @@ def find_in(
     """Find in every photo, or finish an earlier call with the same arguments."""
     if any(path.resolve().is_relative_to(output.resolve()) for path in inputs):
         raise PomonaError(f"{output}: the output folder must not hold the input")
+    if "features" in options.write and not isinstance(finder.model, ColorSettings):
+        raise PomonaError("--write features shows color features, so it goes with --color")
     photos = photos_in(inputs)
     root = input_root(inputs)
     classes = finder.classes
@@ -125,7 +133,5 @@ def find_in(
         folder.write_tables([*_IMAGE_COLUMNS, *per_class, "output"], ["image", *COLUMNS])
         summary = summarize(folder.records())
         if "report" in options.write:
-            write_report(
-                output, "/".join(root.parts[1:][-2:]), summary, finder, with_overlays="overlays" in options.write
-            )
+            write_report(output, "/".join(root.parts[1:][-2:]), summary, finder, written=options.write)
     return summary

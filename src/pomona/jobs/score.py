@@ -2,6 +2,7 @@
 
 import warnings
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -58,7 +59,8 @@ def _boxes_by_photo(path: Path, columns: tuple[str, ...]) -> dict[str, list[list
     return boxes
 
 
-def score_run(output: Path, truth: Path, progress: Progress = silent) -> Score:
+def score_run(output: Path, truth: Path, scene_classes: Sequence[str] = (), progress: Progress = silent) -> Score:
+    """Labeled classes count as objects, except the run's scene classes and `scene_classes`."""
     run = read_run(output)
     if not (output / "images.csv").exists():
         raise PomonaError(f"{output}: the run is not finished; run the same `pomona find` again")
@@ -75,7 +77,8 @@ def score_run(output: Path, truth: Path, progress: Progress = silent) -> Score:
     index_of = {name_key(name): index for index, name in enumerate(ours.names)}
     names = reference.labels.class_names
     shared = {index: index_of[name_key(name)] for index, name in enumerate(names, 1) if name_key(name) in index_of}
-    scene = tuple(names[index - 1] for index in shared if not ours.counted[shared[index]])
+    scene_keys = set(map(name_key, (*ours.scene, *scene_classes)))
+    scene = tuple(name for name in names if name_key(name) in scene_keys)
     counted = Classes(("", *names), scene).counted
     total, per_class, photos, named = Tally(), dict.fromkeys(shared, Tally()), 0, False
     for number, row in enumerate(rows):

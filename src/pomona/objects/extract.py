@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from pomona.compute.jit import kernel
-from pomona.objects.clean import bridge, bridged_cue, fill_holes
 from pomona.objects.measure import MEASURES, measure
 from pomona.objects.split import split
 from pomona.objects.table import Objects
+from pomona.pixels.mending import bridge, fill_holes
 from pomona.pixels.pixel_map import PixelMap
 from pomona.pixels.truth import Classes
 
@@ -70,7 +70,7 @@ def find_candidates(pixel_map: PixelMap, counted: np.ndarray, rules: ObjectRules
     if pixel_map.cue is None:
         relief, noise = cv2.distanceTransform(joined, cv2.DIST_L2, 5).clip(max=side), _DISTANCE_NOISE
     else:
-        relief, noise = bridged_cue(pixel_map.cue, mask, joined, reach, _CUE_NOISE[1]), _CUE_NOISE
+        relief, noise = _bridged_cue(pixel_map.cue, mask, joined, reach, _CUE_NOISE[1]), _CUE_NOISE
     ids, peaks = split(joined, relief, rules.split_depth, *noise)
     votes = np.zeros((len(peaks), np.flatnonzero(counted).max(initial=0) + 1), np.int64)
     areas, confidence = _tally(ids, mask, pixel_map.classes, pixel_map.confidence, counted, votes)
@@ -79,6 +79,15 @@ def find_candidates(pixel_map: PixelMap, counted: np.ndarray, rules: ObjectRules
     strength = confidence if pixel_map.cue is None else peaks
     sizes = np.sqrt(areas * (voters > 0)) / side
     return Candidates(ids, sizes[1:], votes.argmax(1)[1:], confidence[1:], strength[1:])
+
+
+def _bridged_cue(cue: np.ndarray, mask: np.ndarray, joined: np.ndarray, radius: int, least: float) -> np.ndarray:
+    """The cue with its valley under a bridge filled, where both banks rise to `least`."""
+    if radius == 0:
+        return cue
+    bridges = cv2.dilate(cv2.subtract(joined, mask), None)
+    filled = cv2.morphologyEx(cue, cv2.MORPH_CLOSE, np.ones((2 * radius + 3,) * 2, np.uint8))
+    return cv2.copyTo(filled, bridges & (filled >= least), cue.copy())
 
 
 def extract_objects(

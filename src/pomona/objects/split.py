@@ -3,7 +3,7 @@
 import numpy as np
 
 from pomona.compute.jit import kernel
-from pomona.objects.clean import root_of
+from pomona.pixels.mending import root_of
 
 _LEVELS = 4096
 

@@ -79,7 +79,7 @@ def _interpolate(planes: np.ndarray, ys: np.ndarray, xs: np.ndarray, scale: floa
 
 
 @inlined
-def _log(value: float) -> np.float32:
+def quick_log(value: float) -> np.float32:
     """The natural logarithm within 0.004, from the float's own bits."""
     bits = np.float32(value).view(np.int32)
     part = np.float32(np.int32(bits & 0x7FFFFF)) * np.float32(2**-23)
@@ -99,7 +99,7 @@ def _color_row(pixels: np.ndarray, rows: np.ndarray) -> None:
         red, green, blue = np.float32(pixels[3 * x]), np.float32(pixels[3 * x + 1]), np.float32(pixels[3 * x + 2])
         total = red + green + blue + _DARK
         inverse = np.float32(1) / total
-        light[x + 1] = _log(total)
+        light[x + 1] = quick_log(total)
         red_green[x + 1] = (red - green) * inverse
         yellow_blue[x + 1] = ((red + green) * np.float32(0.5) - blue) * inverse
     for plane in range(_COLORS):
@@ -118,12 +118,12 @@ def _edge_rows(
 ) -> None:
     """Energies of the brightness gradient, the color gradient and the Laplacian, from rows with repeated edges."""
     for x in range(len(light)):
-        light[x] = _log(_slope(above, here, below, 0, x) + _FLAT_LIGHT)
+        light[x] = quick_log(_slope(above, here, below, 0, x) + _FLAT_LIGHT)
     for x in range(len(color)):
-        color[x] = _log(_slope(above, here, below, 1, x) + _slope(above, here, below, 2, x) + _FLAT_COLOR)
+        color[x] = quick_log(_slope(above, here, below, 1, x) + _slope(above, here, below, 2, x) + _FLAT_COLOR)
     for x in range(len(spots)):
         bend = here[0, x] + here[0, x + 2] + above[0, x + 1] + below[0, x + 1] - np.float32(4) * here[0, x + 1]
-        spots[x] = _log(bend * bend + _FLAT_LIGHT)
+        spots[x] = quick_log(bend * bend + _FLAT_LIGHT)
 
 
 @inlined
@@ -132,7 +132,7 @@ def _ridge_row(above: np.ndarray, here: np.ndarray, below: np.ndarray, flat: flo
     for x in range(len(ridges)):
         straight = here[x] + here[x + 2] - above[x + 1] - below[x + 1]
         slanted = (above[x] + below[x + 2] - above[x + 2] - below[x]) * np.float32(0.5)
-        ridges[x] = _log(straight * straight + slanted * slanted + flat)
+        ridges[x] = quick_log(straight * straight + slanted * slanted + flat)
 
 
 @kernel

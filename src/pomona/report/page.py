@@ -40,7 +40,7 @@ def render(template: str, **values: Any) -> str:
     return environment.get_template(template).render(version=__version__, figure_names=FIGURE_NAMES, **values)
 
 
-def write_report(folder: Path, title: str, summary: Summary, finder: Finder, *, with_overlays: bool) -> None:
+def write_report(folder: Path, title: str, summary: Summary, finder: Finder, *, written: tuple[str, ...]) -> None:
     classes = [
         {
             "name": name,
@@ -54,6 +54,6 @@ def write_report(folder: Path, title: str, summary: Summary, finder: Finder, *, 
     ]
     counts = histogram_of(summary.counts, least_step=1)
     page = render(
-        "find.html", title=title, summary=summary, classes=classes, counts=counts, finder=finder, overlays=with_overlays
+        "find.html", title=title, summary=summary, classes=classes, counts=counts, finder=finder, written=written
     )
     write_text(folder / "report.html", page, scratch_of(folder))

@@ -7,7 +7,7 @@ from pomona.samples.canvas import Canvas
 
 ORCHARD_CLASSES = Classes(("background", "apple", "sky"), scene=("sky",))
 SEEDLING_CLASSES = Classes(("background", "seedling"))
-_BARK = (0.33, 0.25, 0.18)
+_BARK, _GROUND = (0.33, 0.25, 0.18), (0.78, 0.62, 0.2)
 
 
 def foliage(canvas: Canvas, count: int, brightness: float) -> None:
@@ -38,7 +38,7 @@ def orchard(seed: int, shape: tuple[int, int] = (480, 640)) -> Example:
         if inside and all(np.hypot(*(center - other)) > 0.85 * (radius + reach) for other, reach in placed):
             placed.append((center, radius))
             red = np.array([0.85, rng.uniform(0.12, 0.25), 0.14]) * rng.uniform(0.7, 1.1)
-            canvas.ball(center, radius, (red, (0.78, 0.62, 0.2)), canvas.new_object(1))
+            canvas.ball(center, radius, (red, _GROUND), canvas.new_object(1))
     for _ in range(3):
         canvas.stick(canvas.anywhere(), 260 * unit, 3.5 * unit, rng.uniform(0, np.pi), _BARK)
     foliage(canvas, 36, 1.1)
@@ -70,3 +70,21 @@ def seedlings(seed: int, shape: tuple[int, int] = (480, 640)) -> Example:
             canvas.leaf(root + heading * length * 0.6, length * 0.8, rng.uniform(4, 10) * unit, angle, green, plant)
     canvas.image *= (1 - 0.35 * (1.5 * canvas.clouds(5)).clip(0, 1))[..., None]
     return canvas.photograph(f"seedlings-{seed:02d}")
+
+
+def close_up(
+    seed: int, shape: tuple[int, int] = (750, 1000), *, shadow: bool = True, highlight: bool = True
+) -> Example:
+    """Up to three large apples before leaves and a branch, with hard leaf shadows and glare as asked."""
+    rng, unit = np.random.default_rng([3, seed]), shape[1] / 640
+    canvas = Canvas(shape, rng)
+    canvas.image[:] = (0.1, 0.16, 0.08)
+    foliage(canvas, 500, 0.9)
+    canvas.stick(canvas.anywhere(), 700 * unit, 22 * unit, rng.uniform(0, np.pi), _BARK)
+    for place in rng.permutation(3)[: rng.integers(1, 4)]:
+        center = np.array([(place + rng.uniform(0.45, 0.55)) / 3, rng.uniform(0.25, 0.75)]) * shape[::-1]
+        red = (0.85, rng.uniform(0.12, 0.25), 0.16)
+        canvas.ball(center, rng.uniform(60, 90) * unit, (red, _GROUND), canvas.new_object(1), gloss=1.1 * highlight)
+    if shadow:
+        canvas.image *= 1 - (6 * canvas.clouds(9)).clip(0, 1)[..., None] * np.array([0.65, 0.62, 0.55], np.float32)
+    return canvas.photograph(f"close-up-{seed:02d}")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_OVERLAP_WEIGHT, _CUE_WEIGHT = 2.0, 3.0
+_OVERLAP_WEIGHT, _CUE_WEIGHT = 1.5, 4.0
 
 
 def loss_and_gradient(

@@ -19,15 +19,15 @@ from pomona.pixels.optimizer import Adam
 from pomona.pixels.photo import resize, shape_at
 from pomona.pixels.truth import Example
 
-_USUAL_PIXELS, _LEAST_PIXELS = 64, 26  # across a typical object
-_WORKING_SIZES = (512, 800)
+_USUAL_PIXELS, _LEAST_PIXELS = 80, 26  # across a typical object
+_WORKING_SIZES = (640, 704)
 _LEAST_CELLS = 5.5
 _GATE_PHOTOS, _GATE_SIDE = 6, 1024
 # By the finest stride: the side of a crop, how many there are, and how many make a step.
 _CROPS = {4: (192, 1200, 4), 2: (128, 1000, 3), 1: (96, 600, 2)}
 _CHUNK = 10
-_STEPS, _TRIAL_STEPS = 2000, 700
-_RATE, _DECAY = 0.003, 0.5
+_STEPS, _TRIAL_STEPS = 2000, 900
+_RATE, _DECAY = 0.005, 0.5
 
 
 def plan_for(thickness: float, photo_size: int) -> tuple[int, int]:
@@ -59,7 +59,7 @@ class _Pool:
 def fit_deep(
     examples: Sequence[Example], groups: Sequence[Sequence[int]], syllabus: Syllabus, weights: Arrays
 ) -> list[DeepModel]:
-    """A model for each group of examples. Those of smaller groups only choose settings, and are taught less long."""
+    """A model per group of examples. The last group has them all; the others are trials, and are taught less long."""
     counted, class_count = syllabus.classes.counted, len(syllabus.classes.names)
     size, stride = plan_for(syllabus.thickness, syllabus.photo_size)
     side, crop_count, batch = _CROPS[stride]
@@ -71,15 +71,26 @@ def fit_deep(
     cropper = Cropper(side, size, counted, pastes=syllabus.whole_objects and stride == 4)
     pool = _fill_pool(feature_graph(weights, gates, strides), strides, cropper, sheets, groups, crop_count, syllabus)
 
-    def fit(group: Sequence[int]) -> DeepModel:
+    def fit(group: Sequence[int]) -> Arrays:
         rng = np.random.default_rng([syllabus.seed, *group])
         usable = [crop for crop, photos in enumerate(pool.photos) if photos.issubset(group)]
         steps = _STEPS if len(group) == len(examples) else _TRIAL_STEPS
-        parameters = _fit_head(pool, rng.choice(usable, (steps, batch)), counted, syllabus.with_cue, rng)
+        head = _fit_head(pool, rng.choice(usable, (steps, batch)), counted, syllabus.with_cue, rng)
         syllabus.tick()
-        return DeepModel(_whole_graph(weights, gates, pool, parameters, class_count), size, stride, syllabus.with_cue)
+        return head
 
-    return parallel_map(fit, groups)
+    def model_of(heads: Sequence[Arrays]) -> DeepModel:
+        return DeepModel(_whole_graph(weights, gates, heads, strides, class_count), size, stride, syllabus.with_cue)
+
+    *trials, last = parallel_map(fit, groups)
+    # Heads err in different places, so the trial heads get a vote too, unless they missed a class.
+    seen = [np.bincount(example.truth.classes.ravel(), minlength=256)[:class_count] > 0 for example in examples]
+    voters = [
+        head
+        for head, group in zip(trials, groups, strict=False)
+        if np.any([seen[photo] for photo in group], axis=0).all()
+    ]
+    return [*(model_of([head]) for head in trials), model_of([last, *voters] if stride == 4 else [last])]
 
 
 def _fill_pool(
@@ -146,17 +157,22 @@ def _fit_head(
         tape, logits = answer(crops)
         logits.gradient = loss_and_gradient(logits.data, pool.targets[crops], counted, with_cue)[1]
         optimizer.step(tape.gradients())
-    return parameters
-
-
-def _whole_graph(weights: Arrays, gates: Arrays, pool: _Pool, parameters: Arrays, class_count: int) -> bytes:
     for stride, center in pool.centers.items():  # the standardizing goes into the layers that read the features
         reading = parameters[f"read{stride}"][:, :, : len(center)] / pool.spreads[stride][:, None]
         parameters[f"read{stride}"] = reading
         parameters[f"read{stride}.bias"] = parameters[f"read{stride}.bias"] - (center[:, None] * reading[0, 0]).sum(0)
+    return parameters
+
+
+def _whole_graph(
+    weights: Arrays, gates: Arrays, heads: Sequence[Arrays], strides: Sequence[int], class_count: int
+) -> bytes:
+    """The trunk, and the mean answer of the heads."""
     graph = Graph()
     features = add_trunk(graph, weights, gates)[0]
-    logits = run_head(Nodes(graph, parameters), {stride: features[stride] for stride in pool.features}, class_count + 1)
+    logits = graph.add(
+        "Mean", *(run_head(Nodes(graph, head), {s: features[s] for s in strides}, class_count + 1) for head in heads)
+    )
     classes, cue = (graph.planes(logits, *span) for span in ((0, class_count), (class_count, class_count + 1)))
     # Spelled out, because Softmax across planes is several times slower.
     across = np.array([1])

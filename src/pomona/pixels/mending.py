@@ -1,4 +1,4 @@
-"""Mending the object mask before it is split."""
+"""Mending masks: bridging gaps and filling holes."""
 
 import cv2
 import numpy as np
@@ -20,15 +20,6 @@ def bridge(mask: np.ndarray, radius: int) -> np.ndarray:
     if radius == 0:
         return mask
     return cv2.morphologyEx(mask, cv2.MORPH_CLOSE, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2))
-
-
-def bridged_cue(cue: np.ndarray, mask: np.ndarray, joined: np.ndarray, radius: int, least: float) -> np.ndarray:
-    """The cue with its valley under a bridge filled, where both banks rise to `least`."""
-    if radius == 0:
-        return cue
-    bridges = cv2.dilate(cv2.subtract(joined, mask), None)
-    filled = cv2.morphologyEx(cue, cv2.MORPH_CLOSE, np.ones((2 * radius + 3,) * 2, np.uint8))
-    return cv2.copyTo(filled, bridges & (filled >= least), cue.copy())
 
 
 @kernel

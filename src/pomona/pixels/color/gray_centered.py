@@ -1,0 +1,29 @@
+"""Brightness, chroma, and the cone around a color of interest."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pomona.pixels.color.cone import CONE_DEGREES, cone_planes
+from pomona.pixels.color.names import Color, ColorLike, color_from
+from pomona.pixels.photo import split_alpha
+
+
+def decompose(image: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """A photo minus mid-gray, as its parts along and across the gray axis: brightness and chroma.
+
+    Both are float32 (H, W, 3), and they add up to the photo minus 127.5.
+
+    >>> decompose(np.uint8([[[255, 0, 0]]]))[1].tolist()
+    [[[170.0, -85.0, -85.0]]]
+    """
+    pixels = split_alpha(image)[0].astype(np.float32)
+    gray = np.repeat(pixels.mean(2, keepdims=True), 3, axis=2)
+    return gray - np.float32(127.5), pixels - gray
+
+
+def color_feature(image: ArrayLike, color: ColorLike | Color, *, cone_degrees: float = CONE_DEGREES) -> np.ndarray:
+    """The chroma where it lies within `cone_degrees` of the color's own, and zero elsewhere: float32 (H, W, 3)."""
+    pixels = split_alpha(image)[0]
+    planes = cone_planes(pixels, color_from(color), cone_degrees, margin=0)
+    inside = planes[:, :, : pixels.shape[1]].any(0)
+    return decompose(pixels)[1] * inside[..., None]

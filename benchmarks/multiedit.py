@@ -10,7 +10,7 @@ from benchmarks.common import check_set, in_fresh_process, milliseconds, table, 
 from pomona.objects.extract import ObjectRules
 from pomona.pixels.multiedit_model import interior, model_from, sample_equally
 from pomona.pixels.photo import resize
-from pomona.pixels.truth import Classes
+from pomona.pixels.truth import Classes, Example
 
 _SIZE, _DISTANCE = 1024, 12
 
@@ -22,7 +22,10 @@ def tables(data: Path) -> Iterator[tuple[str, str]]:
     def draw(count: int) -> tuple[np.ndarray, np.ndarray]:
         return sample_equally(teach, _DISTANCE, _SIZE, count // 2, np.random.default_rng(0))
 
-    yield "multiedit-paper", _paper_table(*draw(1078), check)
+    tomatoes = check_set(data / "color" / "red-tomatoes")
+    rows = [*_paper_rows("red-tomatoes", tomatoes[::2], tomatoes[1::2]), *_paper_rows("apples-fuji", teach, check)]
+    header = ["Photos", "Set", "References", "Relative cost", "Pixel error", "Mean of the class errors"]
+    yield "multiedit-paper", table(header, rows)
     photo = resize(check[0].image, (750, 1000))
     yield (
         "multiedit-segment",
@@ -39,19 +42,18 @@ def tables(data: Path) -> Iterator[tuple[str, str]]:
     yield "multiedit-scale", table(["Samples", "Edited", "Prototypes", "Time", "Peak memory of the process"], rows)
 
 
-def _paper_table(samples: np.ndarray, classes: np.ndarray, check: list) -> str:
+def _paper_rows(photos: str, teach: list[Example], check: list[Example]) -> Iterator[tuple[object, ...]]:
+    samples, classes = sample_equally(teach, _DISTANCE, _SIZE, 539, np.random.default_rng(0))
     sets = {"Original": np.arange(len(samples))}
     for rounds in (4, 7):
         edited = sets[f"Edited, I = {rounds}"] = pomona.multiedit(samples, classes, quiet_rounds=rounds)
         sets[f"Condensed, I = {rounds}"] = edited[pomona.condense(samples[edited], classes[edited])]
     truth = np.concatenate([interior(example.truth.classes).ravel() for example in check])
-    rows = []
     for name, kept in sets.items():
         model = model_from(samples[kept], classes[kept], 2, _DISTANCE, _SIZE)
         wrong = np.concatenate([model.predict(example.image).classes.ravel() for example in check]) != truth
         errors = wrong[truth <= 1].mean(), np.mean([wrong[truth == label].mean() for label in (0, 1)])
-        rows.append((name, len(kept), f"{len(kept) / len(samples):.1%}", *(f"{error:.1%}" for error in errors)))
-    return table(["Set", "References", "Relative cost", "Pixel error", "Mean of the class errors"], rows)
+        yield photos, name, len(kept), f"{len(kept) / len(samples):.1%}", *(f"{error:.1%}" for error in errors)
 
 
 def _against_faiss(photo: np.ndarray, prototypes: np.ndarray, classes: np.ndarray) -> tuple[object, ...]:

@@ -53,3 +53,10 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def demo(cli, tmp_path_factory):
+    """The demo's folder, and what it printed."""
+    folder = tmp_path_factory.mktemp("demo")
+    return folder, cli("demo", "-o", folder).stdout

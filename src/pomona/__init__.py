@@ -1,4 +1,4 @@
-"""Pomona finds, counts and measures fruit in photos."""
+"""Pomona finds, counts, measures and grades fruit and grain in photos."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,11 @@ _HOMES = {
     "Objects": "objects.table",
     "PomonaError": "errors",
     "PomonaWarning": "errors",
+    "TrayFinder": "finders.tray",
+    "mean_shift": "pixels.mean_shift",
+    "Scale": "objects.scale",
+    "Grader": "finders.grader",
+    "teach_grader": "finders.grader_teaching",
     "color_feature": "pixels.color.gray_centered",
     "condense": "pixels.condensing",
     "decompose": "pixels.color.gray_centered",
@@ -32,13 +37,18 @@ if TYPE_CHECKING:
     from pomona.errors import PomonaWarning as PomonaWarning
     from pomona.finders.color import ColorFinder as ColorFinder
     from pomona.finders.finder import Finder as Finder
+    from pomona.finders.grader import Grader as Grader
+    from pomona.finders.grader_teaching import teach_grader as teach_grader
+    from pomona.finders.tray import TrayFinder as TrayFinder
     from pomona.io.photos import read_image as read_image
+    from pomona.objects.scale import Scale as Scale
     from pomona.objects.table import Objects as Objects
     from pomona.pixels.color.gray_centered import color_feature as color_feature
     from pomona.pixels.color.gray_centered import decompose as decompose
     from pomona.pixels.condensing import condense as condense
     from pomona.pixels.editing import multiedit as multiedit
     from pomona.pixels.estimator import MultieditCondenseClassifier as MultieditCondenseClassifier
+    from pomona.pixels.mean_shift import mean_shift as mean_shift
 
 
 def __getattr__(name: str) -> Any:

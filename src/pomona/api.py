@@ -5,27 +5,27 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from pomona.errors import PomonaError, blaming
 from pomona.finders.finder import Finder, finder_from
-from pomona.io.inputs import photos_in
+from pomona.finders.grader import grader_from
+from pomona.io.inputs import Pictures, listed_photos, load_photo
 from pomona.io.model_file import read_model
-from pomona.io.photos import read_image
 from pomona.pixels.photo import ChannelOrder, split_alpha
 from pomona.pixels.truth import UNLABELED, Classes, Example, Truth
 from pomona.progress import Progress, silent
 
 PathLike = str | os.PathLike[str]
-Pictures = PathLike | Sequence[PathLike] | Sequence[np.ndarray]
 
 
-def load(path: PathLike) -> Finder:
-    """Open a saved model. Loading never runs code from the file and never uses the network."""
+def load(path: PathLike) -> Any:
+    """Open a saved Finder or Grader. Loading never runs code from the file and never uses the network."""
     header, arrays = read_model(Path(path))
     with blaming(path, "a damaged model"):
-        return finder_from(header, arrays)
+        return (grader_from if header["kind"] == "grader" else finder_from)(header, arrays)
 
 
 def teach(
@@ -61,18 +61,14 @@ def teach(
 
     if method == "deep" and max_prototypes is not None:
         raise PomonaError("the deep method has no prototypes; --max-prototypes goes with --method fast or multiedit")
-    photos = (
-        [Path(path) for path in photos_in([Path(images)])] if isinstance(images, str | os.PathLike) else _listed(images)
-    )
-    if not photos:
-        raise PomonaError("there are no photos to teach from")
+    photos = listed_photos(images)
     if isinstance(labels, str | os.PathLike):
         paths = [photo for photo in photos if isinstance(photo, Path)]
         if len(paths) < len(photos):
             raise PomonaError("labels in files are matched by name, so the photos must be files too; or pass masks")
         label_set = read_labels(Path(labels), paths, strokes=strokes)
     elif len(labels) == len(photos):
-        label_set = labels_from_masks(_listed(labels), class_names, strokes=strokes)
+        label_set = labels_from_masks(listed_photos(labels), class_names, strokes=strokes)
     else:
         raise PomonaError(f"{len(photos)} photos need as many masks, not {len(labels)}")
     by_key = {name_key(name): name for name in label_set.class_names}
@@ -92,18 +88,11 @@ def teach(
     )
 
 
-def _listed(items: Sequence[PathLike] | Sequence[np.ndarray]) -> list[Path | np.ndarray]:
-    return [Path(item) if isinstance(item, str | os.PathLike) else np.asarray(item) for item in items]
-
-
 def _example(
     photo: Path | np.ndarray, number: int, read_truth: Callable[[tuple[int, int]], Truth], order: ChannelOrder
 ) -> Example:
-    if isinstance(photo, Path):
-        name, (image, transparent) = photo.name, split_alpha(read_image(photo, alpha=True))
-    else:
-        with blaming(name := f"photo {number}"):
-            image, transparent = split_alpha(photo, order)
+    name, pixels = load_photo(photo, number, order)
+    image, transparent = split_alpha(pixels)
     truth = read_truth((image.shape[0], image.shape[1]))
     if transparent is not None:
         truth = replace(truth, classes=np.where(transparent, np.uint8(UNLABELED), truth.classes))

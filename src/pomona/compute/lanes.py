@@ -13,8 +13,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 WIDTH = 16
-_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
-_INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
+FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 
 
 class _LanesType(types.Type):
@@ -25,10 +25,10 @@ class _LanesType(types.Type):
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes_type: Any) -> None:
-        super().__init__(manager, lanes_type, _FLOATS)
+        super().__init__(manager, lanes_type, FLOATS)
 
 
-_LANES = _LanesType()
+LANES = _LanesType()
 
 
 def padded(count: int, multiple: int = WIDTH) -> int:
@@ -36,9 +36,9 @@ def padded(count: int, multiple: int = WIDTH) -> int:
     return -(-count // multiple) * multiple
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), _FLOATS.as_pointer())
+    return builder.bitcast(builder.gep(data, [arguments[1]]), FLOATS.as_pointer())
 
 
 def _holds_floats(array: Any) -> bool:
@@ -46,44 +46,44 @@ def _holds_floats(array: Any) -> bool:
 
 
 def _call(builder: Any, name: str, *operands: Any) -> Any:
-    kind = ir.FunctionType(_FLOATS, [_FLOATS] * len(operands))
+    kind = ir.FunctionType(FLOATS, [FLOATS] * len(operands))
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32"), operands)
 
 
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=4)
+        return builder.load(address(context, builder, signature, arguments), align=4)
 
-    return (_LANES(array, types.intp), emit) if _holds_floats(array) else None
+    return (LANES(array, types.intp), emit) if _holds_floats(array) else None
 
 
 @intrinsic
 def store(typing: Any, array: Any, index: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+        builder.store(arguments[2], address(context, builder, signature, arguments), align=4)
 
-    return (types.void(array, types.intp, _LANES), emit) if _holds_floats(array) else None
+    return (types.void(array, types.intp, LANES), emit) if _holds_floats(array) else None
 
 
 @intrinsic
 def splat(typing: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_FLOATS(ir.Undefined), arguments[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, _INTEGERS([0] * WIDTH))
+        first = builder.insert_element(FLOATS(ir.Undefined), arguments[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, INTEGERS([0] * WIDTH))
 
-    return _LANES(types.float32), emit
+    return LANES(types.float32), emit
 
 
 @intrinsic
 def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c"""
-    return _LANES(a, b, c), lambda context, builder, signature, operands: _call(builder, "fmuladd", *operands)
+    return LANES(a, b, c), lambda context, builder, signature, operands: _call(builder, "fmuladd", *operands)
 
 
 def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
     def operation(typing: Any, a: Any, b: Any) -> Any:
-        return _LANES(a, b), lambda context, builder, signature, operands: emit(builder, *operands)
+        return LANES(a, b), lambda context, builder, signature, operands: emit(builder, *operands)
 
     return intrinsic(operation)
 
@@ -101,7 +101,7 @@ def if_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", *operands[:2]), *operands[2:])
 
-    return _LANES(a, b, then, otherwise), emit
+    return LANES(a, b, then, otherwise), emit
 
 
 @intrinsic
@@ -109,16 +109,16 @@ def exp2(typing: Any, power: Any) -> Any:
     """2 ** power for powers up to 0, within 0.02%."""
 
     def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
-        lowest = _FLOATS([-100.0] * WIDTH)  # far from denormals, which are slow
+        lowest = FLOATS([-100.0] * WIDTH)  # far from denormals, which are slow
         power = builder.select(builder.fcmp_ordered(">", operands[0], lowest), operands[0], lowest)
         whole = _call(builder, "floor", power)
-        part, result = builder.fsub(power, whole), _FLOATS([0.0781456] * WIDTH)
+        part, result = builder.fsub(power, whole), FLOATS([0.0781456] * WIDTH)
         for coefficient in (0.2261736, 0.6955569, 1.0):
-            result = _call(builder, "fmuladd", result, part, _FLOATS([coefficient] * WIDTH))
-        exponent = builder.shl(builder.fptosi(whole, _INTEGERS), _INTEGERS([23] * WIDTH))
-        return builder.bitcast(builder.add(builder.bitcast(result, _INTEGERS), exponent), _FLOATS)
+            result = _call(builder, "fmuladd", result, part, FLOATS([coefficient] * WIDTH))
+        exponent = builder.shl(builder.fptosi(whole, INTEGERS), INTEGERS([23] * WIDTH))
+        return builder.bitcast(builder.add(builder.bitcast(result, INTEGERS), exponent), FLOATS)
 
-    return _LANES(power), emit
+    return LANES(power), emit
 
 
 @intrinsic
@@ -126,7 +126,7 @@ def least(typing: Any, values: Any) -> Any:
     """The smallest lane."""
 
     def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
-        kind = ir.FunctionType(ir.FloatType(), [_FLOATS])
+        kind = ir.FunctionType(ir.FloatType(), [FLOATS])
         reduce = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fmin.v{WIDTH}f32")
         return builder.call(reduce, operands, fastmath=("nnan",))
 

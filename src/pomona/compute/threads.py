@@ -8,6 +8,7 @@ changes a result.
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -27,6 +28,7 @@ def core_count() -> int:
 
 
 _threads = min(core_count(), _MOST_DEFAULT_THREADS)
+_inside = ContextVar("inside a parallel map", default=False)
 
 
 def thread_count() -> int:
@@ -51,17 +53,25 @@ def _pool(helpers: int, process: int) -> ThreadPoolExecutor:
 
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """`map` on all threads. The caller takes whatever no helper has begun, so nested calls cannot deadlock."""
+    """`map` on all threads. The caller takes whatever no helper has begun. Nested calls stay on their thread."""
     items = list(items)
-    if _threads == 1 or len(items) < 2:
+    if _threads == 1 or len(items) < 2 or _inside.get():
         return [function(item) for item in items]
+
+    def run(item: Item) -> Result:
+        token = _inside.set(True)
+        try:
+            return function(item)
+        finally:
+            _inside.reset(token)
+
     pool = _pool(_threads - 1, os.getpid())
-    futures = [pool.submit(function, item) for item in items[:-1]]
+    futures = [pool.submit(run, item) for item in items[:-1]]
     try:
-        own = {len(futures): function(items[-1])}
+        own = {len(futures): run(items[-1])}
         for index in reversed(range(len(futures))):
             if futures[index].cancel():
-                own[index] = function(items[index])
+                own[index] = run(items[index])
         return [own[index] if index in own else futures[index].result() for index in range(len(items))]
     finally:
         for future in futures:

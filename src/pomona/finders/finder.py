@@ -3,7 +3,7 @@
 import json
 import os
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 from pomona.errors import PomonaError
 from pomona.io.model_file import model_bytes, write_model
 from pomona.objects.extract import ObjectRules, extract_objects
+from pomona.objects.scale import Calibration, Scale
 from pomona.objects.table import Objects
 from pomona.pixels.color.grown import GrownColorModel
 from pomona.pixels.color.published import PublishedColorModel
@@ -21,10 +22,12 @@ from pomona.pixels.model import Arrays, PixelModel, decided
 from pomona.pixels.multiedit_model import MultieditModel
 from pomona.pixels.photo import ChannelOrder, split_alpha
 from pomona.pixels.pixel_map import PixelMap
+from pomona.pixels.tray.model import TrayModel
 from pomona.pixels.truth import MAX_CLASSES, Classes
 
 _MODELS: dict[str, type[PixelModel]] = {
-    model.method: model for model in (DeepModel, FastModel, MultieditModel, GrownColorModel, PublishedColorModel)
+    model.method: model
+    for model in (DeepModel, FastModel, MultieditModel, GrownColorModel, PublishedColorModel, TrayModel)
 }
 
 
@@ -48,8 +51,15 @@ class _Header(BaseModel, extra="forbid"):
     settings: dict[str, Any]
 
 
+class _Look(NamedTuple):
+    pixel_map: PixelMap
+    rgb: np.ndarray
+    transparent: np.ndarray | None
+    calibration: Calibration | None
+
+
 class Finder:
-    """Finds objects in photos. Get one from `pomona.teach`, `pomona.load` or `ColorFinder`. Threads may share it.
+    """Finds objects in photos. Get one from `teach`, `load`, `ColorFinder` or `TrayFinder`. Threads may share it.
 
     A photo is an array of shape (H, W), (H, W, 3) or (H, W, 4): uint8, uint16, or float from 0 to 1. Pass
     `order="bgr"` for OpenCV's channel order. Transparent pixels are never part of an object.
@@ -79,16 +89,18 @@ class Finder:
 
     def segment(self, image: ArrayLike, *, order: ChannelOrder = "rgb") -> np.ndarray:
         """The class index of each pixel, as (H, W) uint8; 0 is background."""
-        return self._mask(*self._look(image, order))
+        return self._mask(self._look(image, order, None))
 
-    def find(self, image: ArrayLike, *, order: ChannelOrder = "rgb") -> Objects:
-        """The photo's objects: cleaned, split, filtered and measured."""
-        return self._objects(*self._look(image, order))
+    def find(self, image: ArrayLike, *, order: ChannelOrder = "rgb", scale: Scale | None = None) -> Objects:
+        """The photo's objects: cleaned, split, filtered and measured, with a `scale` in millimeters too."""
+        return self._objects(self._look(image, order, scale))
 
-    def segment_and_find(self, image: ArrayLike, *, order: ChannelOrder = "rgb") -> tuple[np.ndarray, Objects]:
+    def segment_and_find(
+        self, image: ArrayLike, *, order: ChannelOrder = "rgb", scale: Scale | None = None
+    ) -> tuple[np.ndarray, Objects]:
         """Both results from one pass of the model."""
-        seen = self._look(image, order)
-        return self._mask(*seen), self._objects(*seen)
+        look = self._look(image, order, scale)
+        return self._mask(look), self._objects(look)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file that holds all a run needs."""
@@ -117,16 +129,20 @@ class Finder:
         )
         return model_bytes(header.model_dump(), arrays)
 
-    def _look(self, image: ArrayLike, order: ChannelOrder) -> tuple[PixelMap, np.ndarray, np.ndarray | None]:
+    def _look(self, image: ArrayLike, order: ChannelOrder, scale: Scale | None) -> _Look:
         rgb, transparent = split_alpha(image, order)
-        return decided(self.model.predict(rgb), self.classes.counted, self.threshold), rgb, transparent
+        pixel_map = decided(self.model.predict(rgb), self.classes.counted, self.threshold)
+        return _Look(pixel_map, rgb, transparent, scale.calibrate(rgb) if scale else None)
 
-    def _mask(self, pixel_map: PixelMap, rgb: np.ndarray, transparent: np.ndarray | None) -> np.ndarray:
-        mask = pixel_map.enlarge(pixel_map.classes, rgb)
-        return mask if transparent is None else mask * ~transparent
+    def _mask(self, look: _Look) -> np.ndarray:
+        mask = look.pixel_map.enlarge(look.pixel_map.classes, look.rgb)
+        if look.calibration:
+            look.calibration.erase_reference(mask := mask.copy())
+        return mask if look.transparent is None else mask * ~look.transparent
 
-    def _objects(self, pixel_map: PixelMap, rgb: np.ndarray, transparent: np.ndarray | None) -> Objects:
-        return extract_objects(pixel_map, rgb, self.classes, self.rules, transparent)
+    def _objects(self, look: _Look) -> Objects:
+        objects = extract_objects(look.pixel_map, look.rgb, self.classes, self.rules, look.transparent)
+        return look.calibration.apply(objects) if look.calibration else objects
 
 
 def finder_from(content: dict[str, Any], arrays: Arrays) -> Finder:

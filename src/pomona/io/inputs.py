@@ -6,8 +6,31 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from pomona.errors import PomonaError
-from pomona.io.photos import list_files
+import numpy as np
+
+from pomona.errors import PomonaError, blaming
+from pomona.io.photos import list_files, read_image
+from pomona.pixels.photo import ChannelOrder, split_alpha
+
+Photo = Path | np.ndarray
+Pictures = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Sequence[np.ndarray]
+"""A folder, or a list of files or arrays."""
+
+
+def listed_photos(pictures: Pictures) -> list[Photo]:
+    items = photos_in([Path(pictures)]) if isinstance(pictures, str | os.PathLike) else pictures
+    if not len(items):
+        raise PomonaError("there are no photos to teach from")
+    return [Path(item) if isinstance(item, str | os.PathLike) else np.asarray(item) for item in items]
+
+
+def load_photo(photo: Photo, number: int, order: ChannelOrder) -> tuple[str, np.ndarray]:
+    """A name for messages, and the pixels as RGB or RGBA."""
+    if isinstance(photo, Path):
+        return _as_text(photo.name), read_image(photo, alpha=True)
+    with blaming(name := f"photo {number}"):
+        rgb, transparent = split_alpha(photo, order)
+    return name, rgb if transparent is None else np.dstack([rgb, np.uint8(255) * ~transparent])
 
 
 class Source(NamedTuple):

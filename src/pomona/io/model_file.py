@@ -4,7 +4,7 @@ import json
 import zipfile
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -36,7 +36,12 @@ def write_model(path: Path, content: bytes) -> None:
 def read_model(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     with blaming(path):
         file = path.open("rb")
-    with file, blaming(path, "not a Pomona model, or a damaged one"), zipfile.ZipFile(file) as archive:
+    with file, blaming(path, "not a Pomona model, or a damaged one"):
+        return unpack_model(file)
+
+
+def unpack_model(file: BinaryIO) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    with zipfile.ZipFile(file) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > MAX_MODEL_BYTES:
             raise PomonaError(f"past the limit of {MAX_MODEL_BYTES >> 20} MB for a model")
         header = json.loads(archive.read(_HEADER))

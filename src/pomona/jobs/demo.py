@@ -8,14 +8,20 @@ from pomona.compute.threads import parallel_map
 from pomona.errors import PomonaError
 from pomona.finders.color import ColorFinder
 from pomona.finders.finder import Finder
+from pomona.finders.grader import Grader
+from pomona.finders.grader_teaching import teach_grader
+from pomona.finders.tray import TrayFinder
 from pomona.io.files import write_text
-from pomona.jobs.find import FindOptions, find_in
+from pomona.jobs.find import find_in
+from pomona.jobs.options import FindOptions
 from pomona.jobs.score import score_run
+from pomona.objects.scale import Scale
 from pomona.progress import Progress, silent
 from pomona.report.page import render
 from pomona.report.summary import Summary
 from pomona.samples.folders import write_scenes
 from pomona.samples.scenes import ORCHARD_CLASSES, SEEDLING_CLASSES, orchard, seedlings
+from pomona.samples.trays import COIN_MM, DEFECTS, GRAIN_CLASSES, tray
 
 _MARK = ".pomona-demo"
 _TEACHING_SCENES, _CHECK_SCENES = 8, 6
@@ -41,16 +47,32 @@ def run_demo(folder: Path, progress: Progress = silent) -> list[Part]:
         write_scenes(folder / name / "teach", scenes[:_TEACHING_SCENES], classes)
         write_scenes(folder / name / "check", scenes[_TEACHING_SCENES:], classes)
 
-    def found(title: str, command: str, name: str, run: str, finder: Finder) -> Part:
+    progress("Rendering scenes", len(sets), len(sets))
+    write_scenes(folder / "coffee/teach", [tray(seed, coin=True) for seed in range(3)], GRAIN_CLASSES)
+    write_scenes(
+        folder / "coffee/check", [tray(seed, defects=2 * DEFECTS, coin=True) for seed in range(3, 6)], GRAIN_CLASSES
+    )
+    write_scenes(folder / "rice/check", [tray(seed, "rice", 250, touching=0.4) for seed in range(3)], GRAIN_CLASSES)
+
+    def found(
+        title: str, command: str, name: str, run: str, model: Finder | Grader, scale: Scale | None = None
+    ) -> Part:
         check, output = folder / name / "check", folder / name / run
-        summary = find_in([check / "images"], output, finder, FindOptions(), overwrite=True, progress=progress)
-        return Part(
-            title,
-            command,
-            f"{name}/{run}",
-            summary,
-            score_run(output, check / "labels.json", sets[name][1].scene).figures,
+        summary = find_in(
+            [check / "images"], output, model, FindOptions(scale=scale), overwrite=True, progress=progress
         )
+        return Part(title, command, f"{name}/{run}", summary, score_run(output, check / "labels.json", ["sky"]).figures)
+
+    def graded(title: str, method: str) -> Part:
+        coin = Scale(coin_mm=COIN_MM)
+        grader = teach_grader(
+            folder / "coffee/teach/images", method=method, finder=TrayFinder(), scale=coin, progress=progress
+        )
+        grader.save(folder / f"coffee/{method}.pomona")
+        command = (
+            f"pomona grade coffee/check/images --model coffee/{method}.pomona --coin-mm {COIN_MM:g} -o coffee/{method}"
+        )
+        return found(title, command, "coffee", method, grader, coin)
 
     def taught(title: str, name: str, method: str) -> Part:
         source, scene = folder / name / "teach", sets[name][1].scene
@@ -71,6 +93,11 @@ def run_demo(folder: Path, progress: Progress = silent) -> list[Part]:
             "red",
             ColorFinder("red"),
         ),
+        found(
+            "Touching rice on a tray", "pomona find rice/check/images --tray -o rice/tray", "rice", "tray", TrayFinder()
+        ),
+        graded("Coffee with 24 defects, graded from good samples only", "full"),
+        graded("The same coffee, graded with color ellipses", "ellipses"),
     ]
     write_text(folder / "report.html", render("demo.html", title="Demo", parts=parts))
     return parts

@@ -14,6 +14,7 @@ from pomona.io.labels.label_set import LabelSet, name_key, read_labels
 from pomona.io.output import picture_path, read_run
 from pomona.io.photos import open_upright
 from pomona.io.tables import read_rows
+from pomona.jobs.score_grades import holds_sorted_photos, score_grades
 from pomona.pixels.truth import UNLABELED, Classes
 from pomona.progress import Progress, silent
 from pomona.scoring.agreement import Tally, tally_boxes, tally_count, tally_pixels
@@ -63,14 +64,16 @@ def score_run(output: Path, truth: Path, scene_classes: Sequence[str] = (), prog
     """Labeled classes count as objects, except the run's scene classes and `scene_classes`."""
     run = read_run(output)
     if not (output / "images.csv").exists():
-        raise PomonaError(f"{output}: the run is not finished; run the same `pomona find` again")
+        raise PomonaError(f"{output}: the run is not finished; run the same command again")
+    root = input_root([Path(path) for path in run["inputs"]])
+    if run["command"] == "grade" and holds_sorted_photos(truth):
+        return Score(*score_grades(output, root, truth), {})
     rows = list(read_rows(output / "images.csv"))
     if failed := [row["image"] for row in rows if row["status"] != "ok"]:
         warnings.warn(f"{len(failed)} failed photos are not scored, such as {failed[0]}", PomonaWarning, stacklevel=1)
         rows = [row for row in rows if row["status"] == "ok"]
     if not rows:
         raise PomonaError(f"{output}: holds no finished photo")
-    root = input_root([Path(path) for path in run["inputs"]])
     reference = _read_reference(truth, [root / row["image"] for row in rows])
     found = _boxes_by_photo(output / "objects.csv", tuple(f"{corner}_px" for corner in _CORNERS))
     ours = Classes(tuple(run["classes"]), tuple(run["scene_classes"]))

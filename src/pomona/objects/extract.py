@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from pomona.compute.jit import kernel
+from pomona.objects.grains import fill_single_grains, regroup
 from pomona.objects.measure import MEASURES, measure
 from pomona.objects.split import split
 from pomona.objects.table import Objects
@@ -35,6 +36,12 @@ class ObjectRules(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     least_strength: float = Field(default=0, ge=0, le=1)
     """Of the cue's peak, or without a cue of the mean confidence."""
     least_circularity: float = Field(default=0, ge=0, le=1)
+    alike: bool = False
+    """Whether most objects are of one size, which then corrects the splitting."""
+
+
+TRAY_CLASSES = Classes(("background", "grain"))
+TRAY_RULES = ObjectRules(largest_hole=0.003, split_depth=0.1, alike=True)
 
 
 @dataclass(frozen=True)
@@ -63,6 +70,8 @@ def find_candidates(pixel_map: PixelMap, counted: np.ndarray, rules: ObjectRules
     mask = cv2.LUT(pixel_map.classes, counted.view(np.uint8))
     largest_hole = (rules.largest_hole * side) ** 2
     fill_holes(mask, largest_hole)
+    if rules.alike:
+        fill_single_grains(mask)
     reach = round(rules.gap * side / 2)
     joined = bridge(mask, reach)
     if reach:
@@ -72,11 +81,12 @@ def find_candidates(pixel_map: PixelMap, counted: np.ndarray, rules: ObjectRules
     else:
         relief, noise = _bridged_cue(pixel_map.cue, mask, joined, reach, _CUE_NOISE[1]), _CUE_NOISE
     ids, peaks = split(joined, relief, rules.split_depth, *noise)
-    votes = np.zeros((len(peaks), np.flatnonzero(counted).max(initial=0) + 1), np.int64)
+    count = regroup(ids, len(peaks) - 1, pixel_map.confidence) if rules.alike else len(peaks) - 1
+    votes = np.zeros((count + 1, np.flatnonzero(counted).max(initial=0) + 1), np.int64)
     areas, confidence = _tally(ids, mask, pixel_map.classes, pixel_map.confidence, counted, votes)
     voters = votes.sum(1)
     confidence /= np.maximum(voters, 1)
-    strength = confidence if pixel_map.cue is None else peaks
+    strength = confidence if pixel_map.cue is None or rules.alike else peaks
     sizes = np.sqrt(areas * (voters > 0)) / side
     return Candidates(ids, sizes[1:], votes.argmax(1)[1:], confidence[1:], strength[1:])
 

@@ -54,14 +54,18 @@ def hull_area(left: np.ndarray, mirrored_right: np.ndarray) -> int:
 
 
 @inlined
-def calipers(left: np.ndarray, mirrored_right: np.ndarray) -> tuple[float, float]:
-    """Length and width: the narrowest gap that the object passes through, and its extent along that gap."""
+def calipers(left: np.ndarray, mirrored_right: np.ndarray, warp: np.ndarray) -> tuple[float, float]:
+    """Length and width: the narrowest gap that the object passes through, and its extent along that gap,
+    after the linear map `warp` of (x, y)."""
     ys = np.empty(len(left) + len(mirrored_right))
     xs = np.empty(len(ys))
     for index in range(len(left)):
         ys[index], xs[index] = left[index, 0] / 2, left[index, 1] / 2
     for index in range(len(mirrored_right)):
         ys[-1 - index], xs[-1 - index] = mirrored_right[index, 0] / 2, -mirrored_right[index, 1] / 2
+    for index in range(len(ys)):
+        x, y = xs[index], ys[index]
+        xs[index], ys[index] = warp[0, 0] * x + warp[0, 1] * y, warp[1, 0] * x + warp[1, 1] * y
     length, width = 0.0, np.inf
     for edge in range(len(ys)):
         dy, dx = ys[edge] - ys[edge - 1], xs[edge] - xs[edge - 1]

@@ -50,6 +50,20 @@ def measure(ids: np.ndarray, count: int, image: np.ndarray | None = None) -> dic
     return columns | {"touches_border": near_edge | far_edge}
 
 
+def sizes_under(ids: np.ndarray, warps: np.ndarray) -> np.ndarray:
+    """Lengths and widths of objects 1 to n, each after its own (2, 2) linear map."""
+    return _sizes_under(*runs_by_object(ids, len(warps)), np.ascontiguousarray(warps))
+
+
+@kernel
+def _sizes_under(all_runs: np.ndarray, starts: np.ndarray, warps: np.ndarray) -> np.ndarray:
+    sizes = np.empty((2, len(warps)))
+    for index in range(len(warps)):
+        runs = all_runs[starts[index] : starts[index + 1]]
+        sizes[0, index], sizes[1, index] = calipers(hull_side(runs, False), hull_side(runs, True), warps[index])
+    return sizes
+
+
 @inlined
 def _entries(ids: np.ndarray, label: int, y: int, first: int, stop: int) -> int:
     """How many of these pixels lie outside the object."""
@@ -65,6 +79,7 @@ def _entries(ids: np.ndarray, label: int, y: int, first: int, stop: int) -> int:
 def _measure_shapes(
     ids: np.ndarray, all_runs: np.ndarray, starts: np.ndarray, table: np.ndarray, part: int, parts: int
 ) -> None:
+    unwarped = np.eye(2)
     for index in range(part, len(table), parts):
         runs = all_runs[starts[index] : starts[index + 1]]
         if len(runs) == 0:
@@ -89,7 +104,7 @@ def _measure_shapes(
         tilt = 0.5 * np.arctan2(2 * (x * y - sum_xy / area), (sum_xx - sum_yy) / area - x * x + y * y)
         perimeter = np.pi / 4 * (straight + slanted / np.sqrt(2))  # Crofton's formula with four directions
         left, right = hull_side(runs, False), hull_side(runs, True)
-        length, width = calipers(left, right)
+        length, width = calipers(left, right, unwarped)
         row = table[index]
         row[0], row[1] = origin + x, top + y
         row[2], row[3], row[4], row[5] = x0, top, x1, runs[-1, 0] + 1

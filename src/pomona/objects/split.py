@@ -47,7 +47,7 @@ def split(
         x = cells[index] - y * width
         rows, columns = range(max(y - 1, 0), min(y + 2, height)), range(max(x - 1, 0), min(x + 2, width))
         level = heights[index]
-        hill, steepest, mixed = 0, np.float32(-np.inf), False
+        hill, steepest, mixed = np.int32(0), np.float32(-np.inf), False
         for row in rows:
             for column in columns:
                 if ids[row, column]:
@@ -57,7 +57,7 @@ def split(
                         hill, steepest = ids[row, column], slope
         if hill == 0:
             count += 1
-            hill = parents[count] = count
+            hill = parents[count] = np.int32(count)
             peaks[count] = level
         hill = root_of(parents, hill)
         if mixed:

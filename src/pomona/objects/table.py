@@ -22,14 +22,17 @@ class Objects:
     ids: np.ndarray
     """(H, W) int32: the `object` number of each pixel, or 0."""
     columns: dict[str, np.ndarray]
+    mm_per_px: float | None
+    """At the photo's center, if there is a scale."""
 
-    def __init__(self, ids: np.ndarray, columns: Mapping[str, np.ndarray]) -> None:
+    def __init__(self, ids: np.ndarray, columns: Mapping[str, np.ndarray], mm_per_px: float | None = None) -> None:
         count = len(columns["object"])
         for name, values in columns.items():
             if len(values) != count:
                 raise PomonaError(f"column {name} has {len(values)} values for {count} objects")
         self.ids = ids
         self.columns = dict(columns)
+        self.mm_per_px = mm_per_px
 
     def __len__(self) -> int:
         return len(self.columns["object"])
@@ -72,4 +75,4 @@ class Objects:
         table = np.zeros(self.columns["object"].max(initial=0) + 1, np.int32)
         table[self.columns["object"][rows]] = numbers
         columns = {name: values[rows] for name, values in self.columns.items()}
-        return Objects(table[self.ids], columns | {"object": numbers})
+        return Objects(table[self.ids], columns | {"object": numbers}, self.mm_per_px)

@@ -14,7 +14,7 @@ from pomona.pixels.pyramid import PLANES, Pyramid, features_at, photo_pyramid
 from pomona.pixels.truth import UNLABELED, Example
 from pomona.pixels.views import Lesson, lesson_from, view_plan
 
-_USUAL_CELLS, _LEAST_CELLS = 26, 10  # across a typical object
+_USUAL_CELLS, _LEAST_CELLS, _THIN_CELLS = 26, 6.5, 10  # across a typical object
 _GRID_SIZES = (160, 320)
 _LARGEST_GRID = 2048
 _VIEWS, _VIEW_CELLS, _ZOOM = 60, 9_000_000, 0.3
@@ -27,7 +27,9 @@ _PROTOTYPES_PER_CLASS, _LEAST_PROTOTYPES = 8, 24
 def grid_for(thickness: float, photo_size: int) -> tuple[int, int]:
     """Cells along the longer side and pixels per cell. The grid passes its usual size only for thin things."""
     usual = np.clip(_USUAL_CELLS / thickness, *_GRID_SIZES)
-    size = max(usual, min(_LEAST_CELLS / thickness, photo_size, _LARGEST_GRID))
+    size = usual
+    if thickness * usual < _LEAST_CELLS:
+        size = max(usual, min(_THIN_CELLS / thickness, photo_size, _LARGEST_GRID))
     return 16 * round(size / 16), 2 if size == usual or photo_size >= 1.5 * size else 1
 
 

@@ -1,5 +1,7 @@
 """Mending masks: bridging gaps and filling holes."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -7,7 +9,7 @@ from pomona.compute.jit import inlined, kernel
 
 
 @inlined
-def root_of(parents: np.ndarray, node: int) -> int:
+def root_of(parents: np.ndarray, node: Any) -> Any:
     """Union-find lookup with path halving."""
     while parents[node] != node:
         parents[node] = parents[parents[node]]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
+from pydantic import BaseModel
 
 from pomona.errors import PomonaError
 from pomona.pixels.pixel_map import PixelMap, Scores
@@ -29,6 +30,27 @@ class PixelModel(Protocol):
     @classmethod
     def from_state(cls, settings: dict[str, Any], arrays: Arrays, class_count: int) -> Self:
         """The reverse of `state`. Kernels check no bounds, so every shape is checked here."""
+
+
+class SettingsModel(BaseModel, frozen=True, extra="forbid"):
+    """The base of pixel models that are all settings and no arrays."""
+
+    @property
+    def class_count(self) -> int:
+        return 2
+
+    def describe(self) -> dict[str, Any]:
+        return self.model_dump()
+
+    def state(self) -> tuple[dict[str, Any], Arrays]:
+        return self.model_dump(), {}
+
+    @classmethod
+    def from_state(cls, settings: dict[str, Any], arrays: Arrays, class_count: int) -> Self:
+        model = cls.model_validate(settings)
+        if model.class_count != class_count:
+            raise PomonaError("its settings do not fit its classes")
+        return model
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,16 @@ import cv2
 import numpy as np
 
 from pomona.compute.jit import inlined, kernel
-from pomona.compute.lanes import WIDTH, add, divide, fma, if_less, load, maximum, minimum, splat, store
+from pomona.compute.lanes import WIDTH, add, divide, if_less, maximum, minimum, splat, store
 from pomona.compute.threads import in_bands, parallel_map
+from pomona.compute.whole_lanes import dot_pairs, load_whole, minimum_whole, splat_whole, to_floats
 from pomona.pixels.condensing import condense
 from pomona.pixels.editing import multiedit
 from pomona.pixels.model import Arrays, Syllabus, class_starts, stored_floats, stored_number, stored_starts
 from pomona.pixels.pixel_map import PixelMap
 from pomona.pixels.truth import UNLABELED, Example
 
-FEATURES = 11
+FEATURES, _PAIRS = 11, 6
 SAMPLES_PER_CLASS = 3000
 _NEIGHBOR_REACH = 0.1  # of an object's thickness
 _STEP = 2 * WIDTH
@@ -54,8 +55,9 @@ class MultieditModel:
     def predict(self, image: np.ndarray) -> PixelMap:
         """Every pixel takes its nearest prototype's class. The lower class wins a tie."""
         classes, confidence = np.empty(image.shape[:2], np.uint8), np.empty(image.shape[:2], np.float32)
-        # |x - p|^2 = |x|^2 - 2 x.p + |p|^2, and every term is a whole number that float32 holds exactly.
-        weights = np.column_stack([-2 * self.prototypes, np.square(self.prototypes).sum(1)])
+        # |x - p|^2 = |x|^2 - 2 x.p + |p|^2 in whole numbers, two features to a lane.
+        pairs = np.insert(-2 * self.prototypes, 3, 0, axis=1).astype(np.int16, order="C").view(np.int32)
+        weights = np.column_stack([pairs, np.square(self.prototypes).sum(1).astype(np.int32)])
         rows = image.reshape(len(image), -1)
         distance = self.distance_for(image.shape)
         in_bands(_classify, len(image), rows, distance, weights, self.starts, classes, confidence, cells=classes.size)
@@ -129,26 +131,25 @@ def fit_multiedit(
 
 
 @inlined
-def _spread(pixels: np.ndarray, channel: int, plane: np.ndarray) -> None:
+def _pair_up(pixels: np.ndarray, plane: np.ndarray) -> None:
     for x in range(len(pixels) // 3):
-        plane[x] = pixels[3 * x + channel]
+        plane[x] = np.int32(pixels[3 * x]) | np.int32(pixels[3 * x + 1]) << 16
 
 
 @inlined
 def _gather(planes: np.ndarray, offsets: np.ndarray, x: int) -> Any:
     return (
-        *(load(planes, offsets[0] + x), load(planes, offsets[1] + x), load(planes, offsets[2] + x)),
-        *(load(planes, offsets[3] + x), load(planes, offsets[4] + x), load(planes, offsets[5] + x)),
-        *(load(planes, offsets[6] + x), load(planes, offsets[7] + x), load(planes, offsets[8] + x)),
-        *(load(planes, offsets[9] + x), load(planes, offsets[10] + x)),
+        *(load_whole(planes, offsets[0] + x), load_whole(planes, offsets[1] + x), load_whole(planes, offsets[2] + x)),
+        *(load_whole(planes, offsets[3] + x), load_whole(planes, offsets[4] + x), load_whole(planes, offsets[5] + x)),
     )
 
 
 @inlined
-def _nearer(features: Any, least: Any, label: int, best: Any, second: Any, winner: Any) -> Any:
+def _nearer(pairs: Any, least: Any, label: int, best: Any, second: Any, winner: Any) -> Any:
     """Fold one class's least distance into the two best so far."""
-    for feature in features:
-        least = fma(feature, feature, least)
+    for pair in pairs:
+        least = dot_pairs(pair, pair, least)
+    least = to_floats(least)
     return minimum(least, best), minimum(second, maximum(least, best)), if_less(least, best, splat(label), winner)
 
 
@@ -166,31 +167,29 @@ def _classify(
     """The features of 32 pixels stay in registers while all prototypes pass by."""
     height, width = classes.shape
     pitch = (width + _STEP - 1) // _STEP * _STEP + 2 * distance
-    planes = np.zeros((7, pitch), np.float32)
-    offsets = np.array([0, 1, 2, 3, 4, 5, 6, 0, 1, 0, 1]) * pitch + distance
-    offsets[7:9] -= distance
-    offsets[9:] += distance
+    planes = np.zeros((4, pitch), np.int32)  # R with G here, B here, and R with G above and below
+    offsets = np.array([0, 1, 2, 3, 0, 0]) * pitch + np.array([1, 1, 1, 1, 0, 2]) * distance
     winners, sure = np.empty(pitch, np.float32), np.empty(pitch, np.float32)
     for y in range(start, stop):
-        _spread(rows[y], 2, planes[2, distance:])
-        for channel in range(2):
-            _spread(rows[y], channel, planes[channel, distance:])
-            _spread(rows[max(y - distance, 0)], channel, planes[3 + channel, distance:])
-            _spread(rows[min(y + distance, height - 1)], channel, planes[5 + channel, distance:])
-            planes[channel, :distance] = rows[y, channel]
-            planes[channel, distance + width :] = rows[y, 3 * (width - 1) + channel]
+        pixels, blues = rows[y], planes[1, distance:]
+        for x in range(width):
+            blues[x] = pixels[3 * x + 2]
+        for plane, row in ((0, y), (2, max(y - distance, 0)), (3, min(y + distance, height - 1))):
+            _pair_up(rows[row], planes[plane, distance:])
+        planes[0, :distance] = planes[0, distance]
+        planes[0, distance + width :] = planes[0, distance + width - 1]
         for x in range(0, width, _STEP):
             left, right = _gather(planes, offsets, x), _gather(planes, offsets, x + WIDTH)
             best0 = best1 = second0 = second1 = splat(1e30)
             winner0 = winner1 = splat(0)
             for label in range(len(starts) - 1):
-                least0 = least1 = splat(1e30)
+                least0 = least1 = splat_whole(1 << 30)
                 for prototype in range(np.uint64(starts[label]), np.uint64(starts[label + 1])):
-                    sum0 = sum1 = splat(weights[prototype, FEATURES])
-                    for feature in range(FEATURES):
-                        weight = splat(weights[prototype, feature])
-                        sum0, sum1 = fma(left[feature], weight, sum0), fma(right[feature], weight, sum1)
-                    least0, least1 = minimum(sum0, least0), minimum(sum1, least1)
+                    sum0 = sum1 = splat_whole(weights[prototype, _PAIRS])
+                    for pair in range(_PAIRS):
+                        weight = splat_whole(weights[prototype, pair])
+                        sum0, sum1 = dot_pairs(left[pair], weight, sum0), dot_pairs(right[pair], weight, sum1)
+                    least0, least1 = minimum_whole(sum0, least0), minimum_whole(sum1, least1)
                 best0, second0, winner0 = _nearer(left, least0, label, best0, second0, winner0)
                 best1, second1, winner1 = _nearer(right, least1, label, best1, second1, winner1)
             for at, best, second, winner in ((x, best0, second0, winner0), (x + WIDTH, best1, second1, winner1)):

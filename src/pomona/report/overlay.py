@@ -11,15 +11,18 @@ from pomona.pixels.truth import Classes
 
 _SIDES = (640, 1280)  # small photos are enlarged, so that outlines and numbers stay fine
 _MOST_NUMBERS = 400
+_REJECT = (230, 60, 20)
 _FONT_SCALE = 0.42
 
 
 def draw_overlay(image: np.ndarray, mask: np.ndarray, objects: Objects, classes: Classes) -> np.ndarray:
-    """Objects are outlined and numbered as in the table. Scene classes are tinted."""
+    """Objects are outlined and numbered as in the table, rejects in red. Scene classes are tinted."""
     shape = shape_at(image.shape, np.clip(max(image.shape[:2]), *_SIDES))
     canvas = resize(image, shape).copy()
     colors = np.zeros((objects.object.max(initial=0) + 1, 3), np.uint8)
     colors[objects.object] = PALETTE[[classes.names.index(name) for name in objects["class"]]]
+    if "verdict" in objects.columns:
+        colors[objects.object[objects.verdict == "reject"]] = _REJECT
     tinted = ~classes.counted
     tinted[0] = False
     _paint(canvas, objects.ids, colors, mask, tinted, PALETTE)

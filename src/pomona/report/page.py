@@ -8,9 +8,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pomona import __version__
 from pomona.finders.finder import Finder
+from pomona.finders.grader import Grader
+from pomona.grading.ellipses import PLANES, EllipseJudge
 from pomona.io.files import write_text
 from pomona.io.output import picture_path, scratch_of
 from pomona.io.pictures import class_color
+from pomona.report.gallery import with_pictures
 from pomona.report.histogram import histogram_of
 from pomona.report.summary import Summary
 
@@ -23,6 +26,9 @@ FIGURE_NAMES = {
     "pixel_error": "pixel error",
     "f1": "object F1",
     "count_error": "count error",
+    "auroc": "AUROC",
+    "good_rejected": "good rejected",
+    "defects_caught": "defects caught",
 }
 
 
@@ -40,7 +46,16 @@ def render(template: str, **values: Any) -> str:
     return environment.get_template(template).render(version=__version__, figure_names=FIGURE_NAMES, **values)
 
 
-def write_report(folder: Path, title: str, summary: Summary, finder: Finder, *, written: tuple[str, ...]) -> None:
+def write_report(
+    folder: Path,
+    title: str,
+    summary: Summary,
+    finder: Finder,
+    grader: Grader | None,
+    *,
+    written: tuple[str, ...],
+    unit: str,
+) -> None:
     classes = [
         {
             "name": name,
@@ -52,8 +67,17 @@ def write_report(folder: Path, title: str, summary: Summary, finder: Finder, *, 
         }
         for index, name in enumerate(finder.class_names[1:], 1)
     ]
-    counts = histogram_of(summary.counts, least_step=1)
-    page = render(
-        "find.html", title=title, summary=summary, classes=classes, counts=counts, finder=finder, written=written
-    )
-    write_text(folder / "report.html", page, scratch_of(folder))
+    values = {
+        "title": title,
+        "summary": summary,
+        "classes": classes,
+        "finder": finder,
+        "written": written,
+        "unit": unit,
+    }
+    values["counts"] = histogram_of(summary.counts, least_step=1)
+    if grader:
+        ellipses = grader.judge.ellipses if isinstance(grader.judge, EllipseJudge) else ()
+        planes = list(zip(PLANES, PLANES.values(), ellipses, strict=False))
+        values |= {"grader": grader, "planes": planes, "rejects": with_pictures(summary.rejects)}
+    write_text(folder / "report.html", render("grade.html" if grader else "find.html", **values), scratch_of(folder))

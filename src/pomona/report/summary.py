@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from pomona.grading.lot import Lot
 from pomona.io.output import Record
 
 Row = dict[str, Any]
@@ -36,6 +37,9 @@ class Summary:
     coverage: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     """By class, summed over the photos."""
     galleries: dict[str, list[Row]] = field(default_factory=dict)
+    lot: Lot = field(default_factory=Lot)
+    rejects: list[Row] = field(default_factory=list)
+    """The worst ones, worst first."""
 
     @property
     def objects(self) -> int:
@@ -63,6 +67,9 @@ def summarize(records: Iterable[Record]) -> Summary:
             summary.lengths[name].update(float(f"{length:.3g}") for length in lengths)
         for column in (column for column in row if column.startswith("coverage_")):
             summary.coverage[column.removeprefix("coverage_")] += row[column]
+        if "lot" in record.notes:
+            summary.lot.add(record.notes["lot"])
+            summary.rejects = sorted(summary.rejects + record.notes["rejects"], key=lambda one: -one["score"])[:GALLERY]
         first += [row] * (len(first) < GALLERY)
         for shortlist in shortlists.values():
             shortlist.offer(row)

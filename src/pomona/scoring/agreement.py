@@ -70,3 +70,10 @@ def tally_boxes(true: np.ndarray, found: np.ndarray) -> Tally:
 
 def tally_count(true: int, found: int) -> Tally:
     return Tally(true_count=true, miscounted=abs(true - found))
+
+
+def auroc(good: np.ndarray, defective: np.ndarray) -> float:
+    """The chance that a defective object scores above a good one. Ties count half."""
+    ordered = np.sort(good)
+    below = sum(np.searchsorted(ordered, defective, side).sum() for side in ("left", "right"))  # type: ignore[call-overload]
+    return float(below / 2 / len(good) / len(defective))

@@ -25,5 +25,5 @@ def color_feature(image: ArrayLike, color: ColorLike | Color, *, cone_degrees: f
     """The chroma where it lies within `cone_degrees` of the color's own, and zero elsewhere: float32 (H, W, 3)."""
     pixels = split_alpha(image)[0]
     planes = cone_planes(pixels, color_from(color), cone_degrees, margin=0)
-    inside = planes[:, :, : pixels.shape[1]].any(0)
+    inside = np.logical_or(*planes[:, :, : pixels.shape[1]])
     return decompose(pixels)[1] * inside[..., None]

@@ -1,39 +1,30 @@
 """The method of Fan et al. as published: the cone feature, then K-means on patches."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import cv2
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from pomona.errors import PomonaError
 from pomona.pixels.color.cone import CONE_DEGREES, PLANE_WEIGHTS, cone_planes
 from pomona.pixels.color.names import Color
 from pomona.pixels.color.patch_kmeans import patch_kmeans
-from pomona.pixels.model import Arrays
+from pomona.pixels.model import SettingsModel
 from pomona.pixels.pixel_map import PixelMap
 
 _START_CHROMA = 60.0
 _LEAST_CHROMA = 32.0  # K-means always gives clusters; a fainter one is noise, bark or soil, and no fruit
 
 
-class ColorSettings(BaseModel, frozen=True, extra="forbid"):
-    """A pixel model that is all settings and no arrays."""
-
+class ColorSettings(SettingsModel, frozen=True):
     colors: tuple[Color, ...]
+
+    @property
+    def class_count(self) -> int:
+        return len(self.colors) + 1
 
     def describe(self) -> dict[str, Any]:
         return self.model_dump(exclude={"colors"}) | {"hues": tuple(f"{color.hue:.0f}" for color in self.colors)}
-
-    def state(self) -> tuple[dict[str, Any], Arrays]:
-        return self.model_dump(), {}
-
-    @classmethod
-    def from_state(cls, settings: dict[str, Any], arrays: Arrays, class_count: int) -> Self:
-        model = cls.model_validate(settings)
-        if len(model.colors) != class_count - 1:
-            raise PomonaError("its colors do not fit its classes")
-        return model
 
 
 class PublishedColorModel(ColorSettings, frozen=True):

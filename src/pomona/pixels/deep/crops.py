@@ -59,7 +59,7 @@ class Cropper:
         return Lesson(relit(crop.image, rng), crop.classes, crop.cue)
 
     def _plain(self, sheets: Sequence[Sheet], rng: np.random.Generator, near_object: bool, zoom: float = 0) -> Lesson:
-        sheet = sheets[rng.integers(len(sheets))]
+        sheet = sheets[int(rng.integers(len(sheets)))]
         lesson, size = sheet.lesson, np.array(sheet.lesson.classes.shape[::-1])
         scale = self.working_size / size.max() * np.exp(zoom + rng.uniform(-ZOOM, ZOOM))
         places = sheet.on_objects if near_object and len(sheet.on_objects) else sheet.on_labels

@@ -1,0 +1,80 @@
+"""Counting on trays, the coin scale, and mean shift."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import pomona
+from benchmarks.common import check_set, milliseconds, table
+from benchmarks.peers.grain_baselines import otsu_watershed
+from pomona.io.tables import read_rows
+from pomona.pixels.photo import resize
+from pomona.pixels.truth import Example
+from pomona.scoring.agreement import Tally, tally_boxes, tally_count
+
+_RADII = (4, 6, 9, 14, 20)
+
+
+def _figures(found: list[np.ndarray], examples: list[Example], counts: dict[str, int]) -> dict[str, float]:
+    total = Tally()
+    for boxes, example in zip(found, examples, strict=True):
+        total += tally_count(counts[example.name], len(boxes))
+        total += Tally() if example.truth.boxes is None else tally_boxes(example.truth.boxes, boxes)
+    return total.figures()
+
+
+def _shown(figures: dict[str, float]) -> str:
+    return (
+        f"{figures['f1']:.3f} / {figures['count_error']:.1%}"
+        if "f1" in figures
+        else f"- / {figures['count_error']:.1%}"
+    )
+
+
+def tables(data: Path) -> Iterator[tuple[str, str]]:
+    finder, rows = pomona.TrayFinder(), []
+    for folder in sorted(data.glob("trays/*")):
+        examples = check_set(folder)
+        photos = [example.image for example in examples]
+        counts = {row["image"]: int(row["count"]) for row in read_rows(folder / "counts.csv")}
+        trials = {
+            radius: _figures([otsu_watershed(photo, radius) for photo in photos], examples, counts) for radius in _RADII
+        }
+        best = max(trials, key=lambda radius: trials[radius].get("f1", -trials[radius]["count_error"]))
+        theirs, ours = milliseconds(partial(otsu_watershed, radius=best), photos), milliseconds(finder.find, photos)
+        figures = _figures([finder.find(photo).xyxy for photo in photos], examples, counts)
+        rows.append(
+            (
+                folder.name,
+                _shown(trials[best]),
+                _shown(figures),
+                f"{theirs:.0f} ms",
+                f"{ours:.1f} ms",
+                f"{theirs / ours:.1f}",
+            )
+        )
+    yield "trays", table(["Set", "Otsu and watershed", "`--tray`", "Their time", "`find`", "Ratio"], rows)
+
+    beans = data / "trays" / "beans"
+    scales = {row["image"]: float(row["mm_per_px"]) for row in read_rows(beans / "counts.csv")}
+    coin = pomona.Scale(coin_mm=23)
+    errors = np.abs([finder.find(one.image, scale=coin).mm_per_px / scales[one.name] - 1 for one in check_set(beans)])
+    yield (
+        "coin",
+        table(
+            ["Photos", "Median error", "Largest error"],
+            [(len(errors), f"{np.median(errors):.1%}", f"{errors.max():.1%}")],
+        ),
+    )
+
+    rows = []
+    for name in ("orchard/tomatoes-laboro/check", "trays/sorghum", "trays/beans"):
+        photo = resize(check_set(data / name)[0].image, (750, 1000))
+        peer = partial(cv2.pyrMeanShiftFiltering, sp=20, sr=15, maxLevel=0)
+        theirs, ours = milliseconds(peer, [photo]), milliseconds(pomona.mean_shift, [photo])
+        differing = int((peer(photo) != pomona.mean_shift(photo)).any(2).sum())
+        rows.append((name.split("/")[1], f"{theirs:,.0f} ms", f"{ours:.0f} ms", f"{theirs / ours:.1f}", differing))
+    yield "mean-shift", table(["Photo from", "OpenCV", "`mean_shift`", "Ratio", "Pixels that differ"], rows)

@@ -1,0 +1,116 @@
+"""`pomona.teach_grader`."""
+
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from pomona.errors import PomonaError, PomonaWarning, blaming
+from pomona.finders.finder import Finder
+from pomona.finders.grader import Calibrated, Grader
+from pomona.finders.tray import TrayFinder
+from pomona.grading.descriptors import TRAITS, TYPICAL_PIXELS, describe, pixel_sizes
+from pomona.grading.ellipses import fit_ellipses, samples_in
+from pomona.grading.full import fit_full
+from pomona.grading.judge import LEAST_SAMPLES, Judge, samples_needed, threshold_for
+from pomona.grading.lot import Baseline
+from pomona.io.inputs import Photo, Pictures, listed_photos, load_photo
+from pomona.objects.scale import Scale
+from pomona.objects.table import Objects
+from pomona.pixels.photo import ChannelOrder, split_alpha
+from pomona.progress import Progress, silent
+
+_PHOTOS_FOR_SIZE = 15
+
+
+def teach_grader(
+    good: Pictures,
+    bad: Pictures | Mapping[str, Pictures] | None = None,
+    *,
+    method: str = "full",
+    finder: Finder | None = None,
+    false_reject: float = 0.02,
+    scale: Scale | None = None,
+    order: ChannelOrder = "rgb",
+    progress: Progress = silent,
+) -> Grader:
+    """Teach a grader from photos of good objects: trays, or one object each. Fifty objects or more are best.
+
+    `good` is a folder, or a list of files or arrays. `bad` adds known defects: a folder with a subfolder per kind, or
+    photos by kind. `method` is "full" or "ellipses". The threshold rejects the share `false_reject` of good objects.
+    The `finder` is a TrayFinder unless given; for "ellipses" it takes its background from the first row.
+    """
+    if method not in ("full", "ellipses"):
+        raise PomonaError(f"the method must be full or ellipses, not {method!r}")
+    if not 0 < false_reject <= 0.5:
+        raise PomonaError(f"the false-reject rate must be above 0 and at most 0.5, not {false_reject}")
+    if bad is not None and method == "ellipses":
+        raise PomonaError("the ellipses method learns from good samples only; --bad goes with --method full")
+    finder = finder or TrayFinder(background="first-row" if method == "ellipses" else "smooth")
+    photos, defects, in_mm = listed_photos(good), _by_kind(bad), scale is not None
+
+    def each(what: str, some: Sequence[Photo], work: Callable[[np.ndarray, Objects], Any]) -> list[Any]:
+        results = []
+        for number, photo in enumerate(some):
+            progress(what, number, len(some))
+            name, pixels = load_photo(photo, number, order)
+            with blaming(photo if isinstance(photo, Path) else name):
+                objects = finder.find(pixels, scale=scale)
+                objects = objects.where(~objects.touches_border)
+            if not len(objects):
+                warnings.warn(f"{name}: no whole object found", PomonaWarning, stacklevel=1)
+            results.append((objects.columns, work(split_alpha(pixels)[0], objects)))
+        return results
+
+    pitch = 1.0
+    if method == "full":
+        sample = photos[:: -(-len(photos) // _PHOTOS_FOR_SIZE)]
+        pitches = each(
+            "Sizing",
+            sample,
+            lambda _, found: pixel_sizes(found, in_mm) * np.maximum(1, found.length_px / TYPICAL_PIXELS),
+        )
+        pitch = float(np.median(known)) if len(known := np.concatenate([values for _, values in pitches])) else pitch
+
+    def traits(image: np.ndarray, objects: Objects) -> np.ndarray:
+        return describe(image, objects, pitch, in_mm)
+
+    columns, samples = zip(
+        *each("Reading good samples", photos, traits if method == "full" else samples_in), strict=True
+    )
+    if (count := sum(map(len, samples))) < LEAST_SAMPLES:
+        raise PomonaError(f"the good photos hold {count} whole objects, and teaching needs at least {LEAST_SAMPLES}")
+    judge: Judge
+    with threadpool_limits(1, "blas"):
+        if method == "full":
+            bad_rows = [rows for _, rows in each("Reading defects", [photo for _, photo in defects], traits)]
+            kinds = [kind for (kind, _), rows in zip(defects, bad_rows, strict=True) for _ in rows]
+            judge, scores = fit_full(
+                np.vstack(samples), np.vstack([np.empty((0, len(TRAITS))), *bad_rows]), kinds, pitch, in_mm
+            )
+        else:
+            judge, scores = fit_ellipses([sample for photo in samples for sample in photo])
+    if len(scores) < (needed := samples_needed(false_reject)):
+        message = f"{len(scores)} good samples are too few for a false-reject rate of {false_reject:g}"
+        warnings.warn(f"{message}, which takes {needed}; the threshold is an estimate", PomonaWarning, stacklevel=2)
+    calibrated = Calibrated(
+        threshold=threshold_for(scores, false_reject),
+        false_reject=false_reject,
+        samples=len(scores),
+        set_aside=count - len(scores),
+    )
+    return Grader(finder, judge, calibrated, Baseline.of(list(columns), in_mm))
+
+
+def _by_kind(bad: Pictures | Mapping[str, Pictures] | None) -> list[tuple[str, Photo]]:
+    if bad is None:
+        return []
+    if isinstance(bad, Mapping):
+        return [(kind, photo) for kind, some in bad.items() for photo in listed_photos(some)]
+    if isinstance(bad, str | os.PathLike) and Path(bad).is_dir():
+        return [("".join(Path(str(photo)).relative_to(bad).parent.parts[:1]), photo) for photo in listed_photos(bad)]
+    return [("", photo) for photo in listed_photos(bad)]

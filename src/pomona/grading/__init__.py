@@ -1,0 +1,1 @@
+"""From Objects to verdicts. Arrays in, arrays out."""

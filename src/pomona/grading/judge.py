@@ -1,0 +1,59 @@
+"""What a grader asks of a grading method, and how its threshold is set."""
+
+from collections.abc import Callable
+from statistics import NormalDist
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from pomona.objects.table import Objects
+from pomona.pixels.model import Arrays
+
+LEAST_SAMPLES = 10
+_FOLDS = 5
+
+
+class Judgment(NamedTuple):
+    scores: np.ndarray
+    """Higher is worse."""
+    faults: np.ndarray
+    """What is most wrong with each object, in plain words."""
+    kinds: np.ndarray
+    """The taught kind of defect that it resembles, or an empty text."""
+
+
+class Judge(Protocol):
+    method: ClassVar[str]
+
+    def judge(self, image: np.ndarray, objects: Objects) -> Judgment: ...
+
+    def describe(self) -> dict[str, Any]: ...
+
+    def state(self) -> tuple[dict[str, Any], Arrays]: ...
+
+    @classmethod
+    def from_state(cls, settings: dict[str, Any], arrays: Arrays) -> Self: ...
+
+
+def held_out_scores(count: int, score: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+    """`score(taught, held_out)` for each fifth of the samples in turn.
+
+    The fifths are consecutive, because neighboring photos often show one tray or even one seed.
+    """
+    everything = np.arange(count)
+    return np.concatenate([score(np.delete(everything, fold), fold) for fold in np.array_split(everything, _FOLDS)])
+
+
+def samples_needed(false_reject: float) -> int:
+    return int(np.ceil(1 / false_reject)) - 1
+
+
+def threshold_for(scores: np.ndarray, false_reject: float) -> float:
+    """The score that a new good object passes with the chance 1 - `false_reject`.
+
+    With too few samples to show that, a normal tail stands in for the missing ones.
+    """
+    if len(scores) < samples_needed(false_reject):
+        return float(max(scores.max(), scores.mean() + NormalDist().inv_cdf(1 - false_reject) * scores.std(ddof=1)))
+    rank = int(np.ceil(round((len(scores) + 1) * (1 - false_reject), 9)))
+    return float(np.sort(scores)[rank - 1])

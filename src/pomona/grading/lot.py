@@ -1,0 +1,114 @@
+"""What a whole lot amounts to, and whether it was photographed like the teaching samples."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import BaseModel
+
+from pomona.objects.table import Objects
+
+_Z = 1.96
+_DRIFT, _LEAST_FOR_DRIFT = 2.5, 5  # the lot's median, in spreads of the good samples; and objects
+_LEAST_SPREADS = (0.04, 2.0, 1.5, 1.5)
+_ASPECTS = (("smaller", "larger"), ("darker", "lighter"), ("greener", "redder"), ("bluer", "yellower"))
+
+
+def _looks(objects: Objects, in_mm: bool) -> np.ndarray:
+    size = np.log(objects.area_mm2 if in_mm else objects.area_px) / 2
+    return np.column_stack([size, objects.lab_l, objects.lab_a, objects.lab_b])
+
+
+class Baseline(BaseModel, frozen=True):
+    """The usual log size and CIELAB color of the teaching samples."""
+
+    in_mm: bool
+    center: tuple[float, float, float, float]
+    spread: tuple[float, float, float, float]
+
+    @classmethod
+    def of(cls, photos: list[dict[str, np.ndarray]], in_mm: bool) -> "Baseline":
+        looks = np.vstack([_looks(Objects(np.empty((0, 0)), columns), in_mm) for columns in photos])
+        low, center, high = np.quantile(looks, [0.16, 0.5, 0.84], axis=0)
+        return cls(in_mm=in_mm, center=center.tolist(), spread=np.maximum((high - low) / 2, _LEAST_SPREADS).tolist())
+
+    def strays(self, objects: Objects) -> list[int]:
+        """How many objects lie far below, and far above, the usual in each aspect."""
+        deviations = (_looks(objects, self.in_mm) - self.center) / self.spread
+        return np.column_stack([(deviations < -_DRIFT).sum(0), (deviations > _DRIFT).sum(0)]).ravel().tolist()
+
+
+def drift_warning(strays: list[int], count: int) -> str | None:
+    """A sentence, when most objects stray the same way."""
+    words = [word for pair in _ASPECTS for word in pair]
+    ways = [word for word, stray in zip(words, strays, strict=True) if stray > count / 2]
+    if count < _LEAST_FOR_DRIFT or not ways:
+        return None
+    return (
+        f"most objects are much {' and '.join(ways)} than the teaching samples; unless most of the lot is bad, "
+        "the light or the scale has changed and the verdicts are not to be trusted"
+    )
+
+
+class Share(NamedTuple):
+    """With its 95% confidence interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def wilson(share: float, count: float) -> Share:
+    pull = _Z**2 / count
+    middle = (share + pull / 2) / (1 + pull)
+    half = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return Share(share, max(0.0, middle - half), min(1.0, middle + half))
+
+
+def lot_sums(objects: Objects, baseline: Baseline) -> dict[str, Any]:
+    """One photo's part of a Lot, as plain values."""
+    rejected = objects.verdict == "reject"
+    areas = objects.columns.get("area_mm2", objects.area_px).astype(float)
+    return {
+        "count": len(objects),
+        "broken": int(((objects.fault == "broken") | (objects.reason == "broken")).sum()),
+        "area": areas.sum(),
+        "squared_area": np.square(areas).sum(),
+        "rejected_area": areas[rejected].sum(),
+        "reasons": Counter(objects.reason[rejected].tolist()),
+        "strays": baseline.strays(objects),
+    }
+
+
+@dataclass
+class Lot:
+    count: int = 0
+    broken: int = 0
+    area: float = 0
+    squared_area: float = 0
+    rejected_area: float = 0
+    reasons: Counter[str] = field(default_factory=Counter)
+    strays: list[int] = field(default_factory=lambda: [0] * 2 * len(_ASPECTS))
+
+    def add(self, sums: dict[str, Any]) -> None:
+        for name in ("count", "broken", "area", "squared_area", "rejected_area"):
+            setattr(self, name, getattr(self, name) + sums[name])
+        self.reasons.update(sums["reasons"])
+        self.strays = np.add(self.strays, sums["strays"]).tolist()
+
+    @property
+    def shares(self) -> dict[str, Share]:
+        """Objects of unequal area count as fewer of equal area (Kish), which widens that interval."""
+        if not self.count:
+            return {}
+        return {
+            "rejected by count": wilson(self.reasons.total() / self.count, self.count),
+            "rejected by area": wilson(min(1, self.rejected_area / self.area), self.area**2 / self.squared_area),
+            "broken": wilson(self.broken / self.count, self.count),
+        }
+
+    @property
+    def warning(self) -> str | None:
+        return drift_warning(self.strays, self.count)

@@ -1,0 +1,55 @@
+"""What a run measures, keeps and writes."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from pomona.errors import PomonaError
+from pomona.objects.scale import Scale
+from pomona.objects.table import Objects
+
+OUTPUTS = ("masks", "objects", "overlays", "report")
+Limit = tuple[str, float, float | None]
+"""A column, and the least and the most that it may hold."""
+
+
+def size_limits(size: str, least: str | None, most: str | None) -> list[Limit]:
+    """From texts like 200, 200px or 5mm2, where `size` is area or length."""
+    limits: list[Limit] = []
+    for text, is_least in ((least, True), (most, False)):
+        if text is None:
+            continue
+        in_mm = "mm2" if size == "area" else "mm"
+        if not (match := re.fullmatch(rf"(\d+\.?\d*|\.\d+) *(px|{in_mm}|mm)?", text.strip().lower().replace("²", "2"))):
+            raise PomonaError(f"{text!r} is no {size}; write it like 200 for pixels, or 5{in_mm}")
+        column, value = f"{size}_{in_mm if 'mm' in (match[2] or '') else 'px'}", float(match[1])
+        limits.append((column, value, None) if is_least else (column, 0.0, value))
+    if len(limits) == 2 and limits[0][0] == limits[1][0] and limits[0][1] > (limits[1][2] or 0):
+        raise PomonaError(f"--min-{size} {least} and --max-{size} {most} leave no object")
+    return limits
+
+
+@dataclass(frozen=True)
+class FindOptions:
+    write: tuple[str, ...] = OUTPUTS
+    """What to write beside the tables."""
+    scale: Scale | None = None
+    limits: tuple[Limit, ...] = ()
+    whole_only: bool = False
+
+    def __post_init__(self) -> None:
+        if unknown := sorted(set(self.write) - {*OUTPUTS, "features"}):
+            raise PomonaError(f"--write takes tables, {', '.join(OUTPUTS)} or features, not {unknown[0]!r}")
+        if self.scale is None and any("_mm" in column for column, _, _ in self.limits):
+            raise PomonaError("a size in millimeters needs a scale: --mm-per-px, --dpi, --coin-mm or --marker-mm")
+
+    @property
+    def unit(self) -> str:
+        return "mm" if self.scale else "px"
+
+    def passing(self, objects: Objects) -> np.ndarray:
+        keep = ~(objects.touches_border & self.whole_only)
+        for column, least, most in self.limits:
+            keep &= (objects[column] >= least) & (objects[column] <= (np.inf if most is None else most))
+        return keep

@@ -1,0 +1,1 @@
+"""Finding whatever lies on a plain background."""

@@ -77,7 +77,7 @@ def test_threads_and_forks_change_nothing(deep, dataset, scenes):
 
 def test_tiles_leave_no_seam(deep, monkeypatch):
     photo = np.vstack([np.hstack([orchard(seed).image for seed in row]) for row in ((5, 6), (7, 8))])
-    wide = pomona.Finder(dataclasses.replace(deep.model, working_size=1280), deep.classes, deep.rules, deep.threshold)
+    wide = deep.widened(2)
     whole = wide.model.predict(photo).probabilities
     count = len(wide.find(photo))
     monkeypatch.setattr(deep_model, "TILE", 384)

@@ -97,8 +97,8 @@ def test_another_finders_objects(finder):
 
 
 def test_ellipses_catch_colors_but_not_shapes(tmp_path):
-    lot = tray(9, "rice", defects=DEFECTS, vignetting=0)
-    pomona.teach_grader([tray(seed, "rice", vignetting=0).image for seed in range(3)], method="ellipses").save(
+    lot = tray(9, "plastic", defects=DEFECTS, vignetting=0)
+    pomona.teach_grader([tray(seed, "plastic", vignetting=0).image for seed in range(3)], method="ellipses").save(
         tmp_path / "m"
     )
     grader = pomona.load(tmp_path / "m")

@@ -23,6 +23,13 @@ def test_another_resolution(finder):
     assert figures_on(finder, [orchard(5, (720, 960))])["iou"] > 0.85
 
 
+def test_a_mosaic_once_widened(finder, scenes):
+    photo = scenes[5].image
+    assert len(finder.widened(4).find(np.tile(photo, (4, 4, 1)))) == pytest.approx(
+        16 * len(finder.find(photo)), rel=0.1
+    )
+
+
 def test_multiedit_with_a_cap(dataset, scenes, tmp_path):
     folder = dataset / "teach"
     pomona.teach(folder / "images", folder / "labels.json", "multiedit", scene_classes=["SKY"], max_prototypes=12).save(

@@ -39,10 +39,10 @@ def test_an_empty_tray(photo):
 
 
 def test_tiny_grains_in_a_large_photo_at_any_thread_count():
-    photo = np.tile(tray(1, "rice", 40, vignetting=0, shape=(420, 420)).image, (2, 10, 1))
+    photo = np.tile(tray(1, "rice", 36, vignetting=0, shape=(420, 420)).image, (2, 10, 1))
     with threads(1):
         objects = FINDER.find(photo)
-    assert len(objects) == 800
+    assert len(objects) == 720
     assert_same_objects(FINDER.find(photo), objects)
 
 

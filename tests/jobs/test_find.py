@@ -1,3 +1,4 @@
+import errno
 import json
 import shutil
 from pathlib import Path
@@ -140,3 +141,16 @@ def test_a_worker_that_dies_fails_only_its_input():
     rows = {source.name: record.row for source, record in run_in_processes(die_on_three, sources, 2, 1)}
     assert "worker died" in rows.pop("3")["error"]
     assert rows == {name: {"image": name} for name in "0124567"}
+
+
+def test_a_full_disk_ends_the_run_and_the_same_command_finishes_it(find, monkeypatch):
+    def fail(file, classes):
+        file.write(b"half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("pomona.jobs.find.write_mask", fail)
+        out = find(status=2)
+    assert "No space left" in find.result.stderr
+    assert not [*out.glob("masks/*"), *out.glob("*.csv")]
+    assert contents(find()) == contents(find(out="fresh"))

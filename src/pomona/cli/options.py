@@ -57,7 +57,7 @@ def finder_from(model: Path | None, colors: list[str] | None, tray: bool, **colo
     if sum(map(bool, (model, colors, tray))) != 1:
         raise PomonaError("say one way to find: a model (--model; for teach-grader --finder), --color NAME or --tray")
     if given and not colors:
-        raise PomonaError("--color-method, --working-size, --patch-size and --clusters go with --color")
+        raise PomonaError("--color-method, --patch-size and --clusters go with --color")
     from pomona import ColorFinder, Grader, TrayFinder, load
 
     if model:

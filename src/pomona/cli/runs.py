@@ -50,9 +50,7 @@ def find(
     color: Colors = None,
     tray: Tray = False,
     color_method: Annotated[ColorMethod | None, Option(help="With --color. [default: grown]")] = None,
-    working_size: Annotated[
-        int | None, Option(help="With grown colors: raise it for tiny fruit. [default: 512]")
-    ] = None,
+    widen: Annotated[float, Option(help="How many times as much of the scene the photos span as the taught ones.")] = 1,
     patch_size: Annotated[int | None, Option(help="With published colors. [default: 3]")] = None,
     clusters: Annotated[int | None, Option(help="With published colors. [default: 2]")] = None,
     mm_per_px: MmPerPx = None,
@@ -72,8 +70,8 @@ def find(
     """Find, count and measure. The same command again finishes an interrupted run."""
     _run(
         locals(),
-        lambda: finder_from(
-            model, color, tray, method=color_method, working_size=working_size, patch_size=patch_size, clusters=clusters
+        lambda: finder_from(model, color, tray, method=color_method, patch_size=patch_size, clusters=clusters).widened(
+            widen
         ),
     )
 

@@ -25,8 +25,8 @@ class ColorFinder(Finder):
     A color is a name (red, orange, yellow, green, blue, purple; or the scene colors leaf, soil and sky, which are
     mapped but not counted), a hex value, (R, G, B), or a crop of the fruit as an array or a file.
 
-    The default method, "grown", works at `working_size` pixels (512 unless given); raise it for fruit narrower than
-    a hundredth of the photo. "published" is the method of Fan et al., with `patch_size` 3, `clusters` 2 and
+    The default method is "grown"; for fruit narrower than a hundredth of the photo use it `.widened(2)` or more.
+    "published" is the method of Fan et al., with `patch_size` 3, `clusters` 2 and
     `cone_degrees` 30 unless given.
 
     >>> import numpy as np
@@ -40,7 +40,6 @@ class ColorFinder(Finder):
         self,
         *colors: ColorLike | os.PathLike[str] | Sequence[str],
         method: Literal["grown", "published"] = "grown",
-        working_size: int | None = None,
         patch_size: int | None = None,
         clusters: int | None = None,
         cone_degrees: float | None = None,
@@ -55,7 +54,6 @@ class ColorFinder(Finder):
         if not 0 < len(set(names)) == len(names) <= MAX_CLASSES:
             raise PomonaError(f"give 1 to {MAX_CLASSES} colors with different names, not: {', '.join(names) or 'none'}")
         given = {
-            "working_size": working_size,
             "patch_size": patch_size,
             "clusters": clusters,
             "cone_degrees": cone_degrees,

@@ -29,6 +29,7 @@ _MODELS: dict[str, type[PixelModel]] = {
     model.method: model
     for model in (DeepModel, FastModel, MultieditModel, GrownColorModel, PublishedColorModel, TrayModel)
 }
+_WIDENINGS = (0.1, 32)
 
 
 class Validation(BaseModel, frozen=True):
@@ -101,6 +102,15 @@ class Finder:
         """Both results from one pass of the model."""
         look = self._look(image, order, scale)
         return self._mask(look), self._objects(look)
+
+    def widened(self, factor: float) -> "Finder":
+        """This finder for photos whose longer side spans `factor` times as much of the scene: a mosaic, a shot from
+        farther away, or below 1 a crop. It also lets a ColorFinder see smaller fruit."""
+        if not _WIDENINGS[0] <= factor <= _WIDENINGS[1]:
+            raise PomonaError(f"a finder can be widened {_WIDENINGS[0]} to {_WIDENINGS[1]} times, not {factor}")
+        return Finder(
+            self.model.widened(factor), self.classes, self.rules.widened(factor), self.threshold, self.validation
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file that holds all a run needs."""

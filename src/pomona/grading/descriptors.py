@@ -1,5 +1,6 @@
 """Numbers for each object's size, shape, color and texture. None depends on its rotation or on the background."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -18,7 +19,8 @@ class Trait(NamedTuple):
     """Differences below this mean nothing, however alike the teaching samples are."""
 
 
-_SIGMAS = (0.8, 1.6, 3.2, 6.4)
+_SIGMAS = (0.65, 1.1, 1.9, 3.4, 6.4)  # finer detail depends on the camera and on resampling
+_MARKS = ("marks", "darkest mark")
 TRAITS = (
     Trait("area", "undersized", "oversized", 0.02),
     Trait("elongation", "misshapen", "misshapen", 0.01),
@@ -31,8 +33,8 @@ TRAITS = (
     Trait("dark rim", "discolored", "discolored", 0.005),
     *(
         Trait(f"{name} at scale {scale}", None, fault)
-        for scale in range(len(_SIGMAS))
-        for name, fault in (("texture", "rough"), ("marks", "cracked"), ("darkest mark", "spotted"))
+        for scale in range(len(_SIGMAS) - 1)
+        for name, fault in (("texture", "rough"), *((mark, "spotted" if scale else "cracked") for mark in _MARKS))
     ),
     *(
         Trait(f"color {name} at scale {scale}", None, "discolored")
@@ -46,6 +48,8 @@ TYPICAL_PIXELS = 96
 """A typical object is looked at with at most this many pixels along its length."""
 _LARGEST_PATCH = 256
 _RAYS = 64
+# What pixel steps alone add to the outline's traits, in pixels. It is taken off, or small objects would seem broken.
+_PIXEL_CONCAVITY, _PIXEL_STEPS = 0.3, np.array([0.2, 0.4, 0.08, 0.15])
 
 
 def pixel_sizes(objects: Objects, in_mm: bool) -> np.ndarray:
@@ -59,7 +63,7 @@ def describe(image: np.ndarray, objects: Objects, pitch: float, in_mm: bool) -> 
     units = pixel_sizes(objects, in_mm)
     length, width = (objects.length_mm, objects.width_mm) if in_mm else (objects.length_px, objects.width_px)
     table[:, 0], table[:, 1] = np.log(objects.area_px * units**2), np.log(length / width)
-    table[:, 2] = np.log(1.01 - objects.solidity)
+    table[:, 2] = np.log((1 - objects.solidity - _PIXEL_CONCAVITY / np.sqrt(objects.area_px / np.pi)).clip(0) + 0.01)
     for row, number, (x0, y0, x1, y1), unit in zip(table, objects.object, objects.xyxy.tolist(), units, strict=True):
         inside = (objects.ids[y0:y1, x0:x1] == number).view(np.uint8)
         row[3:SHAPE_TRAITS] = _outline_traits(inside)
@@ -77,9 +81,8 @@ def _outline_traits(inside: np.ndarray) -> np.ndarray:
     radii = _radii(outline, moments["m10"] / moments["m00"], moments["m01"] / moments["m00"], spread)
     waves = np.abs(np.fft.rfft(radii)) ** 2 * (2 / _RAYS**2)
     # The third wave is an egg's taper, which sound grains have too.
-    return np.log(
-        np.array([radii.std(), radii.mean() - radii.min(), waves[4:9].sum() ** 0.5, waves[9:].sum() ** 0.5]) + 0.002
-    )
+    squares = np.array([radii.var(), (radii.mean() - radii.min()) ** 2, waves[4:9].sum(), waves[9:].sum()])
+    return np.log(np.sqrt((squares - _PIXEL_STEPS**2 * np.pi / moments["m00"]).clip(0)) + 0.004)
 
 
 @kernel
@@ -131,12 +134,15 @@ def _surface_traits(crop: np.ndarray, inside: np.ndarray, zoom: float) -> np.nda
     weights = (depth >= margin).astype(np.float32)
     fine = cv2.merge([*(plane * weights for plane in planes), weights])
     core = np.flatnonzero(depth >= min(4, deepest / 2))
-    before, color_traits = [plane.take(core) for plane in planes], []
-    for scale, sigma in enumerate(_SIGMAS):
-        # Blurred with the weights, so that nothing outside the object leaks in.
-        blurred = cv2.GaussianBlur(fine, (2 * int(2 * sigma) + 1,) * 2, sigma, borderType=cv2.BORDER_CONSTANT)
-        light, first, second, weight = blurred.reshape(-1, 4).take(core, axis=0).T
-        after = [light / weight, first / weight, second / weight]
+
+    def blurred(sigma: float) -> list[np.ndarray]:
+        """Blurred with the weights, so that nothing outside the object leaks in."""
+        sums = cv2.GaussianBlur(fine, (2 * round(2 * sigma) + 1,) * 2, sigma, borderType=cv2.BORDER_CONSTANT)
+        *values, weight = sums.reshape(-1, 4).take(core, axis=0).T
+        return [value / weight for value in values]
+
+    color_traits = []
+    for scale, (before, after) in enumerate(pairwise(map(blurred, _SIGMAS))):
         band = before[0] - after[0]
         traits.append(
             np.log(np.append(_quantiles(np.abs(band), 0.5, 0.97), max(-_quantiles(band, 0.003)[0], 0)) + 0.002)
@@ -144,5 +150,4 @@ def _surface_traits(crop: np.ndarray, inside: np.ndarray, zoom: float) -> np.nda
         if scale >= 2:
             tint = np.hypot(before[1] - after[1], (before[2] - after[2]) / 2)
             color_traits.append(np.log(_quantiles(tint, 0.5, 0.98) + 0.0005))
-        before = after
     return np.concatenate([*traits, *color_traits])

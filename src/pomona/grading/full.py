@@ -13,11 +13,12 @@ from pomona.grading.judge import LEAST_SAMPLES, Judgment, held_out_scores
 from pomona.objects.table import Objects
 from pomona.pixels.model import Arrays, stored_floats
 
-_SHRINKAGE, _NEIGHBORS, _BAD_NEIGHBORS = 0.45, 5, 2
+_SHRINKAGE, _NEIGHBORS, _BAD_NEIGHBORS = 0.45, 3, 2
 _MOST_REFERENCES = 1500
 _FLOORS = np.array([-1.5 if trait.low is None else -np.inf for trait in TRAITS])  # unusually smooth is no fault
 _LEAST_SPREADS = np.array([trait.least_spread for trait in TRAITS])
 _LOW, _HIGH = np.array([(trait.low or "unusual", trait.high) for trait in TRAITS]).T
+_PLAINLY = 4.0  # spreads
 _BAD_WEIGHT = 0.4  # below 1, so that what is far from both good and bad is still rejected
 _FAR_TRAIT, _FAR_SCORE = 6.0, 4.0  # robust deviations past which a teaching sample is no good one
 
@@ -55,8 +56,11 @@ class FullJudge:
         worst = np.abs(np.where((departure < 0) & np.isfinite(_FLOORS), 0, departure)).argmax(1)
         high = departure[np.arange(len(traits)), worst] > 0
         faults = np.where(high, _HIGH[worst], _LOW[worst])
+        # A grain of the wrong size shows other textures too, so size is named first.
+        size = departure[:, 0]
+        faults = np.where(np.abs(size) > _PLAINLY, np.where(size > 0, _HIGH[0], _LOW[0]), faults)
         # A piece of a grain is small, but that is not what is wrong with it.
-        pieces = (faults == "undersized") & (departure[:, 2:SHAPE_TRAITS].max(1, initial=0) > 3)
+        pieces = (faults == "undersized") & (departure[:, 2:SHAPE_TRAITS].max(1, initial=0) > _PLAINLY)
         return Judgment(scores, np.where(pieces, "broken", faults), kinds)
 
     def describe(self) -> dict[str, Any]:

@@ -73,7 +73,7 @@ def lot_sums(objects: Objects, baseline: Baseline) -> dict[str, Any]:
     areas = objects.columns.get("area_mm2", objects.area_px).astype(float)
     return {
         "count": len(objects),
-        "broken": int(((objects.fault == "broken") | (objects.reason == "broken")).sum()),
+        "broken": int((objects.fault == "broken").sum()),
         "area": areas.sum(),
         "squared_area": np.square(areas).sum(),
         "rejected_area": areas[rejected].sum(),
@@ -106,7 +106,7 @@ class Lot:
         return {
             "rejected by count": wilson(self.reasons.total() / self.count, self.count),
             "rejected by area": wilson(min(1, self.rejected_area / self.area), self.area**2 / self.squared_area),
-            "broken": wilson(self.broken / self.count, self.count),
+            "broken in outline": wilson(self.broken / self.count, self.count),
         }
 
     @property

@@ -39,6 +39,10 @@ class ObjectRules(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     alike: bool = False
     """Whether most objects are of one size, which then corrects the splitting."""
 
+    def widened(self, factor: float) -> "ObjectRules":
+        lengths = {name: getattr(self, name) / factor for name in ("gap", "largest_hole", "smallest", "largest")}
+        return self.model_copy(update=lengths | {"gap": min(lengths["gap"], 0.1)})
+
 
 TRAY_CLASSES = Classes(("background", "grain"))
 TRAY_RULES = ObjectRules(largest_hole=0.003, split_depth=0.1, alike=True)

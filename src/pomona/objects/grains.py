@@ -121,7 +121,7 @@ def _rejoin(ids: np.ndarray, shapes: dict[str, np.ndarray], grain: _Grain) -> bo
 
 @kernel
 def _touching(ids: np.ndarray) -> np.ndarray:
-    pairs = []
+    pairs = [np.int32(0)][:0]
     for y in range(len(ids) - 1):
         row, below = ids[y], ids[y + 1]
         for x in range(len(row) - 1):

@@ -42,7 +42,8 @@ def split(
     ids = np.zeros((height, width), np.int32)
     parents, peaks = np.zeros(len(cells) + 1, np.int32), np.zeros(len(cells) + 1, np.float32)
     count = 0
-    for index in order:
+    for place in range(len(order)):
+        index = int(order[place])
         y = int(np.uint32(cells[index]) // np.uint32(width))
         x = cells[index] - y * width
         rows, columns = range(max(y - 1, 0), min(y + 2, height)), range(max(x - 1, 0), min(x + 2, width))

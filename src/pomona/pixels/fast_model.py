@@ -1,13 +1,13 @@
 """The `fast` method: two prototype stages on context features. The second also sees the first one's answer."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from itertools import zip_longest
 from typing import Any, ClassVar, Self
 
 import cv2
 import numpy as np
 
-from pomona.pixels.model import MAX_WORKING_SIZE, Arrays, stored_floats, stored_number, stored_starts
+from pomona.pixels.model import MAX_WORKING_SIZE, Arrays, stored_floats, stored_number, stored_starts, widened_size
 from pomona.pixels.photo import resize, shape_at
 from pomona.pixels.pixel_map import Scores
 from pomona.pixels.prototype_stage import DIMENSIONS, NO_PLANES, Stage
@@ -42,6 +42,9 @@ class FastModel:
         context = [NO_PLANES, *context_from(self.first, levels[1:])]
         scores = self.second.scores(list(zip_longest(levels, context, fillvalue=NO_PLANES)))
         return Scores(scores[:-1], cv2.GaussianBlur(scores[-1], (5, 5), 1) if self.has_cue else None)
+
+    def widened(self, factor: float) -> Self:
+        return replace(self, grid_size=widened_size(self.grid_size * self.cell_pixels, factor) // self.cell_pixels)
 
     def describe(self) -> dict[str, Any]:
         working_size = self.grid_size * self.cell_pixels

@@ -21,6 +21,9 @@ class PixelModel(Protocol):
     def predict(self, image: np.ndarray) -> Scores | PixelMap:
         """Scores that await a threshold, or a PixelMap where the method has no threshold."""
 
+    def widened(self, factor: float) -> Self:
+        """For photos that span `factor` times as much, so that objects are that much smaller in them."""
+
     def describe(self) -> dict[str, Any]:
         """Learned settings worth showing to a person."""
 
@@ -38,6 +41,9 @@ class SettingsModel(BaseModel, frozen=True, extra="forbid"):
     @property
     def class_count(self) -> int:
         return 2
+
+    def widened(self, factor: float) -> Self:
+        return self
 
     def describe(self) -> dict[str, Any]:
         return self.model_dump()
@@ -69,6 +75,12 @@ class Syllabus:
     seed: int
     tick: Callable[[], None]
     """To call after each fitted model."""
+
+
+def widened_size(size: int, factor: float) -> int:
+    if size * factor > MAX_WORKING_SIZE:
+        raise PomonaError(f"this model can be widened {MAX_WORKING_SIZE / size:.0f} times at most, not {factor:g}")
+    return max(64, round(size * factor))
 
 
 def decided(prediction: Scores | PixelMap, counted: np.ndarray, threshold: float) -> PixelMap:

@@ -1,7 +1,7 @@
 """The `multiedit` method as Ferri and Vidal published it: eleven raw color values and the nearest prototype."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import cv2
@@ -62,6 +62,9 @@ class MultieditModel:
         distance = self.distance_for(image.shape)
         in_bands(_classify, len(image), rows, distance, weights, self.starts, classes, confidence, cells=classes.size)
         return PixelMap(classes, confidence)
+
+    def widened(self, factor: float) -> Self:
+        return replace(self, photo_size=max(self.neighbor_distance, round(self.photo_size * factor)))
 
     def describe(self) -> dict[str, Any]:
         return {"prototypes": len(self.prototypes), **self.state()[0]}

@@ -16,7 +16,7 @@ _SIDE = 160
 
 def with_pictures(rejects: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
     """Each photo is read once. One that has gone since it was graded just shows no picture."""
-    shown = [dict(reject, picture=None) for reject in rejects]
+    shown: list[dict[str, Any]] = [dict(reject, picture=None) for reject in rejects]
     for path, same_photo in groupby(sorted(shown, key=lambda reject: reject["path"]), lambda reject: reject["path"]):
         try:
             image = read_image(path)

@@ -75,5 +75,5 @@ def tally_count(true: int, found: int) -> Tally:
 def auroc(good: np.ndarray, defective: np.ndarray) -> float:
     """The chance that a defective object scores above a good one. Ties count half."""
     ordered = np.sort(good)
-    below = sum(np.searchsorted(ordered, defective, side).sum() for side in ("left", "right"))  # type: ignore[call-overload]
+    below = sum(np.searchsorted(ordered, defective, side).sum() for side in ("left", "right"))
     return float(below / 2 / len(good) / len(defective))

@@ -8,6 +8,7 @@ from pomona.compute.jit import inlined, kernel
 from pomona.pixels.color.names import DARK
 from pomona.pixels.pyramid import quick_log
 
+_CLIPPED_DOUBT = 0.3
 _RAYS = 32
 _COS, _SIN = np.cos(np.arange(_RAYS) * 2 * np.pi / _RAYS), np.sin(np.arange(_RAYS) * 2 * np.pi / _RAYS)
 
@@ -27,9 +28,13 @@ def color_planes(image: np.ndarray, axes: np.ndarray, steepness: float, saturati
         )
         total = red + green + blue + np.float32(DARK)
         light[cell] = quick_log(total)
+        # With one channel at its limit, a highlight on an orange is yellow.
+        match[cell] = np.float32(_CLIPPED_DOUBT if red >= 250 and green >= 170 else 0)
         along[cell], across[cell] = (a * red + b * green + c * blue) / total, (d * red + e * green + f * blue) / total
     for cell in range(len(light)):
-        match[cell] = (along[cell] - np.float32(steepness) * abs(across[cell])) * np.float32(1 / saturation)
+        match[cell] = (along[cell] - np.float32(steepness) * abs(across[cell])) * np.float32(1 / saturation) - match[
+            cell
+        ]
     return planes
 
 

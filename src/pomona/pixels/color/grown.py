@@ -3,7 +3,7 @@
 Chroma is divided by brightness, so shade changes it little. Lengths are in pixels of the working photo.
 """
 
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import cv2
 import numpy as np
@@ -13,7 +13,7 @@ from pomona.pixels.color.growing import best_circle, color_planes, grow, survey_
 from pomona.pixels.color.names import CHROMA_AXES, Color
 from pomona.pixels.color.published import ColorSettings
 from pomona.pixels.mending import bridge, fill_holes
-from pomona.pixels.model import MAX_WORKING_SIZE
+from pomona.pixels.model import MAX_WORKING_SIZE, widened_size
 from pomona.pixels.photo import resize, shape_at
 from pomona.pixels.pixel_map import PixelMap
 
@@ -35,6 +35,9 @@ class GrownColorModel(ColorSettings, frozen=True):
     method: ClassVar[str] = "grown-color"
 
     working_size: int = Field(default=512, ge=64, le=MAX_WORKING_SIZE)
+
+    def widened(self, factor: float) -> Self:
+        return self.model_copy(update={"working_size": widened_size(self.working_size, factor)})
 
     def predict(self, image: np.ndarray) -> PixelMap:
         """Where several colors claim a cell, fruit goes before scene, and then the nearest hue wins."""

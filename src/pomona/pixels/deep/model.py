@@ -1,7 +1,7 @@
 """Finding with a taught graph."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, ClassVar, Self
 
@@ -10,7 +10,7 @@ import numpy as np
 from pomona.compute.threads import thread_count
 from pomona.errors import PomonaError
 from pomona.pixels.deep.runtime import INPUT, open_session
-from pomona.pixels.model import MAX_WORKING_SIZE, Arrays, stored_number
+from pomona.pixels.model import MAX_WORKING_SIZE, Arrays, stored_number, widened_size
 from pomona.pixels.photo import resize, shape_at
 from pomona.pixels.pixel_map import Scores
 
@@ -62,6 +62,9 @@ class DeepModel:
         if key not in self._sessions:
             self._sessions[key] = open_session(self.graph, thread_count())
         return self._sessions[key].run([OUTPUT], {INPUT: np.ascontiguousarray(pixels)[None]})[0][0]
+
+    def widened(self, factor: float) -> Self:
+        return replace(self, working_size=widened_size(self.working_size, factor))
 
     def describe(self) -> dict[str, Any]:
         return {"working_size": self.working_size, "grid_size": self.working_size // self.stride}

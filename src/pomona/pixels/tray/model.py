@@ -45,7 +45,7 @@ def _unlike_first_row(image: np.ndarray) -> PixelMap:
     """As published by Kim, Kwak and Ko. It fails under vignetting."""
     gaps = cv2.absdiff(image, np.broadcast_to(np.median(image[0], axis=0).astype(np.uint8), image.shape).copy())
     distance = gaps.max(2)
-    level = max(_FIRST_ROW_DISTANCE, cv2.threshold(distance, 0, 1, cv2.THRESH_OTSU)[0])  # the paper names none
+    level = max(_FIRST_ROW_DISTANCE, 0.6 * cv2.threshold(distance, 0, 1, cv2.THRESH_OTSU)[0])  # the paper has none
     classes = (distance > level).view(np.uint8)
     return PixelMap(classes, np.ones(classes.shape, np.float32))
 

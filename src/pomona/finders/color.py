@@ -16,6 +16,7 @@ from pomona.pixels.color.names import Color, ColorLike, color_from, sampled_colo
 from pomona.pixels.color.published import PublishedColorModel
 from pomona.pixels.truth import MAX_CLASSES, Classes
 
+_GROWN_RULES = ObjectRules(smallest=0.006, split_depth=0.06)
 _PUBLISHED_RULES = ObjectRules(largest_hole=0.03, smallest=0.008)
 
 
@@ -66,7 +67,7 @@ class ColorFinder(Finder):
             model = kind.model_validate({"colors": chosen, **given})
         except ValidationError as error:
             raise PomonaError(cause_of(error)) from None
-        rules = ObjectRules(smallest=3 / model.working_size) if isinstance(model, GrownColorModel) else _PUBLISHED_RULES
+        rules = _GROWN_RULES if isinstance(model, GrownColorModel) else _PUBLISHED_RULES
         super().__init__(model, Classes(("background", *names), tuple(c.name for c in chosen if c.scene)), rules)
 
 

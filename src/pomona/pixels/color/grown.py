@@ -28,7 +28,8 @@ _REACH, _PALE_REACH = 11.0, 1.3  # the second is per pixel of the core's depth
 _TOLL, _LIGHT_STEP, _COLOR_STEP = 100.0, 40.0, 235.0
 _FADED, _PALE = 0.3, 0.92
 _CIRCLE_SUPPORT, _CIRCLE_GROWTH, _CIRCLE_COLOR_WEIGHT, _CIRCLE_EDGE = 0.45, 1.85, 14.5, 0.18
-_NOTCH, _NOTCH_RADII, _LARGEST_HOLE = 0.7, (2, 12), 600.0
+_THIN, _DULL = 0.7, 0.3  # shares of the notch radius and of the best match in a core
+_NOTCH, _NOTCH_RADII, _LARGEST_HOLE = 0.5, (2, 12), 600.0
 
 
 class GrownColorModel(ColorSettings, frozen=True):
@@ -95,6 +96,10 @@ def _fruit(planes: np.ndarray, color: Color) -> np.ndarray:
             cv2.circle(mask, (round(16 * x), round(16 * y)), round(16 * (radius + 0.5)), 1, cv2.FILLED, shift=4)
     # Highlights and calyxes leave holes and notches in proportion to the fruit.
     usual_depth = np.average(depth[kept], weights=area[kept])
-    mask = bridge(mask, round(np.clip(_NOTCH * usual_depth, *_NOTCH_RADII)))
-    fill_holes(mask, max(_LARGEST_HOLE, 2 * usual_depth**2))
-    return mask
+    radius = round(np.clip(_NOTCH * usual_depth, *_NOTCH_RADII))
+    closed = bridge(mask, radius)
+    fill_holes(closed, max(_LARGEST_HOLE, 2 * usual_depth**2))
+    # What is both thin and dull is a bridge to a neighbor, or the twig that a fruit hangs on.
+    disk = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(_THIN * radius) + 1,) * 2)
+    strong = match > np.append(np.inf, _DULL * best).astype(np.float32).take(ids)
+    return cv2.morphologyEx(closed, cv2.MORPH_OPEN, disk) | (closed & strong)

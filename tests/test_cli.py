@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -32,7 +33,8 @@ def test_teach_says_how_well_it_did_and_info_repeats_it(cli, dataset, tmp_path):
         ("teach nowhere --labels {data}/teach/labels.json -o m", "nowhere: no such file"),
         ("teach {data}/teach/images --labels nowhere -o m", "nowhere: no such file"),
         ("teach {data}/teach/images --labels {data}/check/labels.json -o m", "match no photo"),
-        ("teach {data}/teach/images --labels {data}/teach/labels.json -o {data}/teach/labels.json", "is not a model"),
+        ("teach {data}/teach/images --labels {data}/teach/labels.json -o {data}/teach/labels.json", "is not a finder"),
+        ("teach-grader {data}/teach/images -o {model}", "is not a grader"),
         ("find {data}/check/images -o out", "--model"),
         ("find {data}/check/images -o out --model {data}/check/labels.json", "not a Pomona model"),
         ("find nowhere -o out --model {model}", "nowhere: no such file"),
@@ -58,3 +60,12 @@ def test_demo(demo):
     pictures = [part.split('"')[0] for part in page.split('src="')[1:]]
     assert len(pictures) >= 9
     assert all((folder / picture).exists() for picture in pictures)
+
+
+def test_it_runs_where_no_cache_can_be_written():
+    # This locator only serves notebooks, so Numba finds no place for its cache, as in a read-only install.
+    code = "import pomona; print(pomona.condense([[0], [1], [9]], [0, 0, 1], order='given'))"
+    environment = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
+    result = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, check=True)
+    assert result.stdout == "[0 2]\n"
+    assert "Compiling for this processor" in result.stderr

@@ -59,6 +59,8 @@ def teach(
     from pomona.finders.teaching import method_named, teach_finder
     from pomona.io.labels.label_set import labels_from_masks, name_key, read_labels
 
+    if seed < 0:
+        raise PomonaError(f"the seed must be at least 0, not {seed}")
     if method == "deep" and max_prototypes is not None:
         raise PomonaError("the deep method has no prototypes; --max-prototypes goes with --method fast or multiedit")
     photos = listed_photos(images)

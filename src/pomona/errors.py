@@ -1,6 +1,7 @@
 """What Pomona raises and warns with."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -10,6 +11,12 @@ class PomonaError(ValueError):
 
 class PomonaWarning(UserWarning):
     """Something was passed over, and the rest was done."""
+
+
+def warn_passed_over(names: Sequence[str], what: str) -> None:
+    if names:
+        shown = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+        warnings.warn(f"passed over {what}: {shown}", PomonaWarning, stacklevel=2)
 
 
 def cause_of(error: BaseException) -> str:

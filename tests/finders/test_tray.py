@@ -102,3 +102,45 @@ def test_sizes_in_millimeters_on_the_command_line(cli, tmp_path):
     with_coin, without = rows_of(tmp_path / "out/images.csv")
     assert (with_coin["count"], without["status"], without["mm_per_px"]) == ("17", "failed", "")
     assert min(float(row["length_mm"]) for row in rows_of(tmp_path / "out/objects.csv")) > 9
+
+
+def discs(centers, radius, color=(120, 80, 40), paper=225, shape=(600, 800)):
+    photo = np.full((*shape, 3), paper, np.uint8)
+    for center in centers:
+        cv2.circle(photo, center, radius, color, cv2.FILLED, cv2.LINE_AA)
+    return photo
+
+
+@pytest.mark.parametrize(
+    "margins", [[(8, 8), (8, 8)], [(40, 40), (50, 50)], [(250, 200), (300, 200)], [(0, 90), (60, 60)]]
+)
+@pytest.mark.parametrize("material", ["rice", "coffee"])
+def test_a_table_around_the_sheet(material, margins, rng):
+    sheet = tray(0, material, 40).image
+    table = (np.pad(sheet, [*margins, (0, 0)]) * 0 + rng.normal((130, 85, 50), 2)).astype(np.uint8)
+    table[margins[0][0] :, margins[1][0] :][:720, :960] = sheet
+    assert len(FINDER.find(table)) == 40
+
+
+def test_a_crowded_tray_and_one_with_no_background(rng):
+    centers = [(x, y) for x in range(15, 790, 29) for y in range(15, 590, 29)]
+    assert len(FINDER.find(discs(centers, 12))) == len(centers)
+    patchwork = cv2.resize(
+        rng.integers(0, 256, (40, 50, 3), np.uint8), None, fx=16, fy=16, interpolation=cv2.INTER_NEAREST
+    )
+    with pytest.raises(PomonaError, match="no plain background"):
+        FINDER.find(patchwork)
+
+
+@pytest.mark.parametrize("level", [140, 185, 255])
+def test_gray_and_white_grains_on_paper(level):
+    objects = FINDER.find(discs([(x, y) for x in range(100, 700, 100) for y in (100, 300)], 18, (level,) * 3))
+    assert objects.area_px == pytest.approx([np.pi * 18.5**2] * 12, rel=0.1)
+
+
+@pytest.mark.parametrize("count", [2, 5])
+def test_a_coin_does_not_make_dust_of_a_few_seeds(count):
+    photo = cv2.circle(
+        discs([(100 + 80 * n, 100) for n in range(count)], 9), (400, 400), 60, (170, 130, 40), cv2.FILLED
+    )
+    assert len(FINDER.find(photo, scale=Scale(coin_mm=23))) == count

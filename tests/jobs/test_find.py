@@ -1,6 +1,9 @@
 import errno
 import json
 import shutil
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -63,7 +66,10 @@ def test_bad_files_fail_alone_and_a_second_run_catches_up(find, photos):
     shutil.copy(photos / "orchard-06.jpg", photos / "broken.jpg")
     (photos / "orchard-07.jpg").replace(photos / "orchard-06.jpg")
     Image.new("RGB", (1, 1), "green").save(photos / "new.png")
+    Image.new("RGB", (1, 1)).save(photos / "other.gif")
+    (find() / "objects/new.png").unlink()
     assert contents(find()) == contents(find(out="fresh"))
+    assert "other.gif" in find.result.stderr
     assert (out / "masks/orchard-05.png").stat().st_mtime_ns == untouched
 
 
@@ -153,4 +159,15 @@ def test_a_full_disk_ends_the_run_and_the_same_command_finishes_it(find, monkeyp
         out = find(status=2)
     assert "No space left" in find.result.stderr
     assert not [*out.glob("masks/*"), *out.glob("*.csv")]
+    assert contents(find()) == contents(find(out="fresh"))
+
+
+def test_a_killed_run_is_finished_by_the_same_command(find, photos, model, tmp_path):
+    for number in range(60):
+        shutil.copy(photos / "orchard-05.jpg", photos / f"{number}.jpg")
+    command = [sys.executable, "-m", "pomona", "find", photos, "--model", model, "-o", tmp_path / "out"]
+    with subprocess.Popen(command) as run:
+        while run.poll() is None and not (tmp_path / "out/overlays/9.jpg").exists():
+            time.sleep(0.002)
+        run.kill()
     assert contents(find()) == contents(find(out="fresh"))

@@ -81,7 +81,7 @@ def teach(
         from pomona import api
         from pomona.io.model_file import check_replaceable
 
-        check_replaceable(output)
+        check_replaceable(output, "finder")
         finder = api.teach(
             images,
             labels,

@@ -162,7 +162,7 @@ def teach_grader(
         import pomona
         from pomona.io.model_file import check_replaceable
 
-        check_replaceable(output)
+        check_replaceable(output, "grader")
         grader = pomona.teach_grader(
             good,
             bad,

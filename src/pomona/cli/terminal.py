@@ -1,6 +1,7 @@
 """What the commands print. Results go to standard output; progress, notes and errors to standard error."""
 
 import logging
+import sys
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,7 +17,9 @@ SOME_FAILED, WRONG_CALL = 1, 2
 
 def say(text: str, *, note: bool = False) -> None:
     # Names come from files. They must not steer the terminal, nor break on its encoding.
-    typer.echo("".join(char if char.isprintable() else ascii(char)[1:-1] for char in text), err=note)
+    shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    encoding = (sys.stderr if note else sys.stdout).encoding or "utf-8"
+    typer.echo(shown.encode(encoding, "backslashreplace").decode(encoding), err=note)
 
 
 def say_table(rows: Mapping[str, Any]) -> None:

@@ -140,6 +140,8 @@ class Finder:
         return model_bytes(header.model_dump(), arrays)
 
     def _look(self, image: ArrayLike, order: ChannelOrder, scale: Scale | None) -> _Look:
+        if not isinstance(scale, Scale | None):
+            raise PomonaError(f"the scale must be like pomona.Scale(mm_per_px=0.1), not {scale!r}")
         rgb, transparent = split_alpha(image, order)
         pixel_map = decided(self.model.predict(rgb), self.classes.counted, self.threshold)
         return _Look(pixel_map, rgb, transparent, scale.calibrate(rgb) if scale else None)

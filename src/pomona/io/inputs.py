@@ -8,16 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pomona.errors import PomonaError, blaming
-from pomona.io.photos import list_files, read_image
+from pomona.errors import PomonaError, blaming, warn_passed_over
+from pomona.io.photos import PHOTO_SUFFIXES, list_files, read_image
 from pomona.pixels.photo import ChannelOrder, split_alpha
 
+_OTHER_PICTURES = {".avif", ".gif", ".jxl", ".jp2", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2"}
 Photo = Path | np.ndarray
 Pictures = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Sequence[np.ndarray]
 """A folder, or a list of files or arrays."""
 
 
 def listed_photos(pictures: Pictures) -> list[Photo]:
+    if isinstance(pictures, np.ndarray) and (pictures.ndim < 3 or (pictures.ndim == 3 and pictures.shape[2] <= 4)):
+        raise PomonaError(f"teaching takes a list of pictures, not one array of shape {pictures.shape}")
     items = photos_in([Path(pictures)]) if isinstance(pictures, str | os.PathLike) else pictures
     if not len(items):
         raise PomonaError("there are no photos to teach from")
@@ -53,11 +56,20 @@ def photos_in(inputs: Sequence[Path]) -> list[str]:
     for path in inputs:
         if not path.exists():
             raise PomonaError(f"{path}: no such file or folder")
-        found = [str(photo) for photo in (list_files(path) if path.is_dir() else [path])]
+        found = _photos_below(path) if path.is_dir() else [str(path)]
         if not found:
             raise PomonaError(f"{path}: holds no photos (JPEG, PNG, TIFF, BMP, WebP or HEIC)")
         photos |= {os.path.abspath(photo): photo for photo in found}  # noqa: PTH100
     return list(photos.values())
+
+
+def _photos_below(folder: Path) -> list[str]:
+    photos: list[str] = []
+    others: list[str] = []
+    for path in list_files(folder, PHOTO_SUFFIXES | _OTHER_PICTURES):
+        (photos if path.suffix.lower() in PHOTO_SUFFIXES else others).append(str(path))
+    warn_passed_over(others, "pictures in formats that are not read")
+    return photos
 
 
 def name_sources(paths: Sequence[str], root: Path) -> list[Source]:

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -53,10 +54,10 @@ def unpack_model(file: BinaryIO) -> tuple[dict[str, Any], dict[str, np.ndarray]]
         return header, {name[:-4]: np.load(BytesIO(archive.read(name)), allow_pickle=False) for name in names}
 
 
-def check_replaceable(path: Path) -> None:
-    """A new model may replace an old one, but a slip in `-o` must not cost someone their labels."""
+def check_replaceable(path: Path, kind: str) -> None:
+    """A new model may replace an old one of its kind, but a slip in `-o` must not cost someone their labels."""
     if path.exists() and (path.is_dir() or path.stat().st_size):
-        try:
-            read_model(path)
-        except PomonaError:
-            raise PomonaError(f"{path}: exists and is not a model; name a new file") from None
+        with suppress(PomonaError):
+            if read_model(path)[0].get("kind") == kind:
+                return
+        raise PomonaError(f"{path}: exists and is not a {kind}; name a new file")

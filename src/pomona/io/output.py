@@ -3,7 +3,7 @@
 import json
 import shutil
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -56,14 +56,18 @@ class OutputFolder:
         self.path = path
         self._journal = journal
 
-    def unfinished(self, sources: Sequence[Source]) -> list[Source]:
-        """Forget what is out of date, and return the inputs that are new, changed or failed."""
+    def unfinished(self, sources: Sequence[Source], written: Collection[str]) -> list[Source]:
+        """Forget what is out of date, and return the inputs that are new, changed, failed or lack a picture."""
         journal = self._journal
         journal.execute("CREATE TEMP TABLE wanted (position INTEGER PRIMARY KEY, stem TEXT UNIQUE, stamp TEXT)")
         with journal:
             rows = ((position, source.stem, _stamp(source)) for position, source in enumerate(sources))
             journal.executemany("INSERT INTO wanted VALUES (?, ?, ?)", rows)
-        stale = "FROM done WHERE NOT ok OR (stem, stamp) NOT IN (SELECT stem, stamp FROM wanted)"
+        kinds = [kind for kind in _PICTURES if kind in written]
+        journal.create_function(
+            "whole", 1, lambda stem: all(picture_path(self.path, kind, stem).exists() for kind in kinds)
+        )
+        stale = "FROM done WHERE NOT ok OR NOT whole(stem) OR (stem, stamp) NOT IN (SELECT stem, stamp FROM wanted)"
         for (stem,) in journal.execute(f"SELECT stem {stale}"):
             self.remove_pictures(stem)
         with journal:

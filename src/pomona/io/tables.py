@@ -38,7 +38,7 @@ def column_lines(first: str, columns: Mapping[str, np.ndarray]) -> str:
 def read_rows(path: Path) -> Iterator[dict[str, str]]:
     """Rows by lower-case column name. Empty rows are left out."""
     with blaming(path, "cannot be read as CSV"), path.open(newline="", encoding="utf-8-sig") as file:
-        rows = (row for row in csv.reader(file) if any(row))
+        rows = (row for row in csv.reader(file) if "".join(row).strip())
         names = [name.strip().lower() for name in next(rows, [])]
         for row in rows:
             cells = (cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell for cell in row)

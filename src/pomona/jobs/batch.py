@@ -32,10 +32,15 @@ def _results(task: Task, sources: Sequence[Source], workers: int | None) -> Iter
 
 
 def run_batch(
-    task: Task, sources: Sequence[Source], folder: OutputFolder, workers: int | None, progress: Progress
+    task: Task,
+    sources: Sequence[Source],
+    folder: OutputFolder,
+    written: Sequence[str],
+    workers: int | None,
+    progress: Progress,
 ) -> None:
     """Do whatever the folder does not hold yet."""
-    rest = folder.unfinished(sources)
+    rest = folder.unfinished(sources, written)
     done = len(sources) - len(rest)
     progress("Finding", done, len(sources))
     for source, record in _results(partial(_guarded, task), rest, workers):

@@ -116,7 +116,14 @@ def find_in(
     image_columns += [*(f"coverage_{name}" for name in classes.names[1:]), "output"]
     object_columns = ["image", *COLUMNS, *(MM_COLUMNS if options.scale else ()), *(GRADE_COLUMNS if grader else ())]
     with open_output(output, run, overwrite=overwrite) as folder:
-        run_batch(_FindTask(finder, grader, output, options), name_sources(photos, root), folder, workers, progress)
+        run_batch(
+            _FindTask(finder, grader, output, options),
+            name_sources(photos, root),
+            folder,
+            options.write,
+            workers,
+            progress,
+        )
         folder.write_tables(image_columns, object_columns)
         summary = summarize(folder.records())
         if "report" in options.write:

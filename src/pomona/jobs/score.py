@@ -54,9 +54,9 @@ def _read_reference(truth: Path, photos: list[Path]) -> _Reference:
 
 def _boxes_by_photo(path: Path, columns: tuple[str, ...]) -> dict[str, list[list[float]]]:
     boxes = defaultdict(list)
-    with blaming(path, f"needs the columns image, {', '.join(columns)}"):
+    with blaming(path, f"needs commas between the columns image, {', '.join(columns)}, and numbers in them"):
         for row in read_rows(path):
-            boxes[row["image"]].append([float(row[column]) for column in columns])
+            boxes[row["image"]].append(np.asarray_chkfinite([float(row[column]) for column in columns]).tolist())
     return boxes
 
 
@@ -82,7 +82,7 @@ def score_run(output: Path, truth: Path, scene_classes: Sequence[str] = (), prog
     shared = {index: index_of[name_key(name)] for index, name in enumerate(names, 1) if name_key(name) in index_of}
     scene_keys = set(map(name_key, (*ours.scene, *scene_classes)))
     scene = tuple(name for name in names if name_key(name) in scene_keys)
-    counted = Classes(("", *names), scene).counted
+    counted = Classes(("background", *names), scene).counted
     total, per_class, photos, named = Tally(), dict.fromkeys(shared, Tally()), 0, False
     for number, row in enumerate(rows):
         progress("Scoring", number, len(rows))

@@ -10,7 +10,7 @@ from pomona.objects.measure import measure
 from pomona.objects.table import boxes_in
 from pomona.pixels.mending import fill_holes, root_of
 
-_LEAST_AREA = 12
+_LEAST_AREA, _SURELY_NO_DUST = 12, 60
 _SOLID, _CONVEX = 0.88, 0.95
 # Areas are in typical grains.
 _DUST, _CHIP, _MOST_FOR_ONE, _LEAST_FOR_TWO, _MOST_IN_A_PIECE = 0.1, 0.35, 1.35, 1.55, 40
@@ -91,8 +91,11 @@ def _typical(shapes: dict[str, np.ndarray]) -> _Grain | None:
     if not chosen.any():
         return None
     # Neither one coin nor many specks may set the size.
-    chosen &= areas >= 0.05 * np.sort(areas[chosen])[-2:][0]
-    middle = np.quantile(areas[chosen], 0.5, weights=np.sqrt(areas[chosen]), method="inverted_cdf")
+    if (areas[chosen] >= _SURELY_NO_DUST).any():
+        chosen &= areas >= min(_SURELY_NO_DUST, 0.3 * np.quantile(areas[chosen], 0.9))
+    weights = np.sqrt(np.minimum(areas[chosen], np.sort(areas[chosen])[-2:][0]))
+    weights[areas[chosen].argmax()] *= 1.5
+    middle = np.quantile(areas[chosen], 0.5, weights=weights, method="inverted_cdf")
     chosen &= (areas > 0.55 * middle) & (areas < 1.5 * middle)
     area, length, width, solidity = (
         shapes[name][chosen].mean() for name in ("area_px", "length_px", "width_px", "solidity")

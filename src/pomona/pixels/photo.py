@@ -1,5 +1,6 @@
 """Photos as arrays: checking them, and bringing them to a working size."""
 
+import os
 from typing import Literal
 
 import cv2
@@ -30,6 +31,8 @@ def split_alpha(image: ArrayLike, order: ChannelOrder = "rgb") -> tuple[np.ndarr
     """Any gray, color or color-and-alpha array as contiguous RGB uint8, and its transparent pixels if it has some."""
     if order not in ("rgb", "bgr"):
         raise PomonaError(f"order must be 'rgb' or 'bgr', not {order!r}")
+    if isinstance(image, str | os.PathLike):
+        raise PomonaError(f"a photo must be an array; read {image} with pomona.read_image")
     pixels = np.asarray(image)
     if pixels.ndim == 2:
         pixels = pixels[..., None]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pomona.errors import PomonaError
 from pomona.pixels.photo import resize, resize_labels
 
 UNLABELED = 255
@@ -57,6 +58,11 @@ class Classes:
 
     names: tuple[str, ...]
     scene: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name in self.names:
+            if not name.strip() or "\0" in name:
+                raise PomonaError(f"{name!r} cannot be a class name")
 
     @property
     def counted(self) -> np.ndarray:

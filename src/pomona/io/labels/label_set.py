@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from pomona.errors import PomonaError, PomonaWarning, blaming
+from pomona.errors import PomonaError, PomonaWarning, blaming, warn_passed_over
 from pomona.io.labels.coco import read_coco
 from pomona.io.labels.labelme import read_labelme
 from pomona.io.labels.masks import MaskSet
@@ -55,6 +55,8 @@ def read_labels(path: Path, photos: Sequence[Path], *, strokes: bool = False) ->
         return _drawn({photo: sheets[number] for photo, number in paired.items()}, order, path)
     own = {photo.resolve() for photo in photos}
     masks = [file for file in files if file.suffix.lower() in PHOTO_SUFFIXES and file.resolve() not in own]
+    if not masks and any(file.stem.lower().endswith(_MASK_ENDINGS) for file in files):
+        raise PomonaError(f"{path}: masks need a folder of their own, apart from the photos")
     if not masks:
         raise PomonaError(f"{path}: holds no {'stroke masks' if strokes else 'COCO, LabelMe, YOLO or mask labels'}")
     paired = _pair([str(mask) for mask in masks], photos, path)
@@ -155,8 +157,10 @@ def _pair(named: list[str], photos: Sequence[Path], source: Path) -> dict[int, i
             f"{source}: the labels match no photo (they name {named[0]}, the photos are like {photos[0]})"
         )
     taken = set(paired.values())
-    _report([str(photo) for number, photo in enumerate(photos) if number not in paired], "photos without labels")
-    _report([name for number, name in enumerate(named) if number not in taken], "labels without a photo")
+    warn_passed_over(
+        [str(photo) for number, photo in enumerate(photos) if number not in paired], "photos without labels"
+    )
+    warn_passed_over([name for number, name in enumerate(named) if number not in taken], "labels without a photo")
     return paired
 
 
@@ -181,9 +185,3 @@ def _single_best(
     if others and others[0][0] == best[0]:
         raise PomonaError(f"{complaint} both {name_of(others[0][1])} and {name_of(best[1])}")
     return best
-
-
-def _report(names: list[str], what: str) -> None:
-    if names:
-        shown = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
-        warnings.warn(f"passed over {what}: {shown}", PomonaWarning, stacklevel=1)

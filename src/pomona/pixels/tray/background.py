@@ -3,36 +3,40 @@
 import cv2
 import numpy as np
 
+from pomona.errors import PomonaError
 from pomona.pixels.photo import resize, shape_at
 
-_SIDES = (96, 384)
+_SIDES, _FINE_SIDE = (96, 384), 1280
 _LEAST_EDGE, _EDGE_OVER_NOISE = 5, 2.5
-_LARGE_SHARE, _MOST_ROUNDS = 0.04, 3
-_LIKENESS, _LEAST_LIKENESS = 0.12, 8.0  # how far a patch may be from the tray around it: a share, plus levels
+_LARGE_SHARE, _LEAST_SHARE, _MOST_ROUNDS = 0.06, 0.01, 3
+_GRAINS_IN_A_DISH, _SHEET_FILL = 5, 0.87  # a sheet fills this much of its rectangle, and a round object 0.79
+_LIKENESS, _LEAST_LIKENESS = 0.06, 7.0  # how far a patch may be from the tray around it: a share, plus levels
+_TABLE_UNLIKE = 0.85
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
 def empty_tray(image: np.ndarray) -> np.ndarray:
-    """The background at the photo's size. It is the smooth area that reaches the border, continued under the rest.
+    """The background at the photo's size: the smooth area around the grains, continued under them.
 
-    Being smooth is all that is asked of it, so vignetting, uneven light and soft shadows are part of it.
+    Being smooth is all that is asked of it, so vignetting, uneven light and soft shadows are part of it. Where a
+    table shows around the sheet, the photo itself is the background, so that nothing is found there.
     """
     side = max(image.shape[:2])
-    small = resize(image, shape_at(image.shape, min(side, np.clip(side / 3, *_SIDES))))
-    edges = _strongest(cv2.morphologyEx(cv2.blur(small, (2, 2)), cv2.MORPH_GRADIENT, _SQUARE))
-    noise = np.searchsorted(np.cumsum(np.bincount(edges[::2, ::2].ravel())), edges[::2, ::2].size / 5)
-    limit = max(_LEAST_EDGE, _EDGE_OVER_NOISE * float(noise))
-    smooth = (edges <= limit).view(np.uint8)
-    count, regions, stats, _ = cv2.connectedComponentsWithStats(smooth, connectivity=4)
-    shares = stats[:, cv2.CC_STAT_AREA] / smooth.size
-    frame = np.concatenate([regions[0], regions[-1], regions[:, 0], regions[:, -1]])
-    contact = np.bincount(frame, minlength=count) / len(frame)
-    merit = np.append(0, (shares * (0.1 + contact))[1:])
-    is_tray = (merit == merit.max()) | ((shares > _LARGE_SHARE) & (contact > 0.1) & (merit > 0))
-    known = is_tray.view(np.uint8).take(regions)
-    tray = _continued(small, known)
+    # On a crowded tray the gaps only show in more detail.
+    for size, least_share in ((np.clip(side / 3, *_SIDES), _LARGE_SHARE), (_FINE_SIDE, _LEAST_SHARE)):
+        small = resize(image, shape_at(image.shape, min(side, size)))
+        edges = _strongest(cv2.morphologyEx(cv2.blur(small, (2, 2)), cv2.MORPH_GRADIENT, _SQUARE))
+        noise = np.searchsorted(np.cumsum(np.bincount(edges[::2, ::2].ravel())), edges[::2, ::2].size / 5)
+        limit = max(_LEAST_EDGE, _EDGE_OVER_NOISE * float(noise))
+        known = _open_tray((edges <= limit).view(np.uint8))
+        if cv2.countNonZero(known) >= least_share * known.size:
+            break
+    else:
+        raise PomonaError("no plain background found; spread the grains out, and leave a margin around them")
+
     # Gaps that grains enclose, and glare that brings out the tray's grain, are recognized by their color.
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MOST_ROUNDS + 1):
+        tray = _continued(small, known)
         alike = _strongest(cv2.absdiff(small, tray)) <= _LIKENESS * _strongest(tray) + _LEAST_LIKENESS
         before, known = (
             cv2.countNonZero(known),
@@ -40,8 +44,32 @@ def empty_tray(image: np.ndarray) -> np.ndarray:
         )
         if cv2.countNonZero(known) < 1.003 * before:
             break
-        tray = _continued(small, known)
-    return cv2.resize(tray, image.shape[1::-1], interpolation=cv2.INTER_LINEAR)
+    tray = cv2.resize(tray, image.shape[1::-1])
+    beyond = np.ones_like(known)
+    outlines = cv2.findContours(known, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    cv2.fillConvexPoly(beyond, cv2.convexHull(max(outlines, key=cv2.contourArea)), 0)
+    table = cv2.erode(beyond, np.ones((5, 5), np.uint8)) > 0
+    if beyond.mean() > _LEAST_SHARE and (not table.any() or (~alike)[table].mean() > _TABLE_UNLIKE):
+        cv2.copyTo(image, cv2.resize(cv2.dilate(beyond, _SQUARE), image.shape[1::-1]), tray)
+    return tray
+
+
+def _open_tray(smooth: np.ndarray) -> np.ndarray:
+    """Of the smooth regions, those that hold grains; failing that, the one that has most of the border."""
+    count, regions, stats, _ = cv2.connectedComponentsWithStats(smooth, connectivity=4)
+    shares = np.append(0, stats[1:, cv2.CC_STAT_AREA]) / smooth.size
+    frame = np.concatenate([regions[0], regions[-1], regions[:, 0], regions[:, -1]])
+    contact = np.bincount(frame, minlength=count) / len(frame)
+    outermost, holders = int((shares * (0.1 + contact)).argmax()), {}
+    large = np.flatnonzero(shares > _LARGE_SHARE)
+    for region in large if len(large) > 1 else ():
+        outlines = cv2.findContours((regions == region).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+        holes, rim = sum(cv2.contourArea(one) > 12 for one in outlines) - 1, cv2.convexHull(np.vstack(outlines))
+        is_sheet = cv2.contourArea(rim) > _SHEET_FILL * np.prod(cv2.minAreaRect(rim)[1])
+        if holes >= (1 + (region == outermost) if is_sheet else _GRAINS_IN_A_DISH):  # a table's one hole is the sheet
+            holders[region] = holes
+    chosen = [region for region, holes in holders.items() if holes >= max(holders.values()) / 4] or [outermost]
+    return (np.isin(np.arange(count), chosen) & (shares > 0)).view(np.uint8).take(regions)
 
 
 def _strongest(colors: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ _BLACK = np.float32(10)
 _LEAST_DIFFERENCE, _OVER_NOISE = 12, 5
 _OUTLINE = 0.42  # of a region's own difference
 _LEAST_CONTRAST = 1.5  # times the floor; a fainter region is a stain or a glare
+_EVEN, _PLAINLY_DIM = 0.72, 26  # a gray object's mean dimming over its greatest, and that in levels
 _FIRST_ROW_DISTANCE = 30
 
 
@@ -52,21 +53,51 @@ def _unlike_first_row(image: np.ndarray) -> PixelMap:
 
 def _differing(image: np.ndarray) -> PixelMap:
     height, width = image.shape[:2]
-    difference = np.empty((height, width), np.uint8)
+    difference, dimming = np.empty((2, height, width), np.uint8)
     rows = (array.reshape(height, -1) for array in (image, empty_tray(image)))
-    in_bands(_difference, height, *rows, difference, cells=difference.size)
+    in_bands(_difference, height, *rows, difference, dimming, cells=difference.size)
     difference = cv2.GaussianBlur(difference, (3, 3), 0.6)
     floor = max(_LEAST_DIFFERENCE, _OVER_NOISE * float(np.quantile(difference[::8, ::8], 0.25)))
     count, regions = cv2.connectedComponents((difference > floor).view(np.uint8))
-    return PixelMap(*_outline(difference, regions, count, floor))
+    classes, confidence = _outline(difference, regions, count, floor)
+    dimming = cv2.blur(dimming, (3, 3))
+    dim = (dimming > _LEAST_CONTRAST * floor).view(np.uint8)
+    if cv2.countNonZero(cv2.subtract(dim, classes)):
+        count, regions = cv2.connectedComponents(dim)
+        _add_gray_objects(dimming, regions, count, classes, confidence)
+    return PixelMap(classes, confidence)
 
 
 @kernel
-def _difference(image: np.ndarray, tray: np.ndarray, difference: np.ndarray, start: int, stop: int) -> None:
+def _add_gray_objects(
+    dimming: np.ndarray, regions: np.ndarray, count: int, classes: np.ndarray, confidence: np.ndarray
+) -> None:
+    """A dim region is no shadow if it is even up to a sharp edge, and nothing lies beside it to cast one."""
+    values, owners, found, sure = dimming.ravel(), regions.ravel(), classes.ravel(), confidence.ravel()
+    areas, sums, taken, darkest = np.zeros(count), np.zeros(count), np.zeros(count), np.zeros(count)
+    for cell in range(len(values)):
+        owner = owners[cell]
+        if owner:
+            areas[owner], sums[owner], taken[owner] = (
+                areas[owner] + 1,
+                sums[owner] + values[cell],
+                taken[owner] + found[cell],
+            )
+            darkest[owner] = max(darkest[owner], values[cell])
+    gray = (sums > _EVEN * darkest * areas) & (taken == 0) & (darkest > _PLAINLY_DIM)
+    for cell in range(len(values)):
+        if gray[owners[cell]] and 2 * values[cell] > darkest[owners[cell]]:
+            found[cell], sure[cell] = 1, 0.75
+
+
+@kernel
+def _difference(
+    image: np.ndarray, tray: np.ndarray, difference: np.ndarray, dimming: np.ndarray, start: int, stop: int
+) -> None:
     """A shadow dims the tray's color without changing it, so dimming counts only when it is strong."""
     third, zero, one = np.float32(1 / 3), np.float32(0), np.float32(1)
     for y in range(start, stop):
-        ours, theirs, row = image[y], tray[y], difference[y]
+        ours, theirs, row, dim = image[y], tray[y], difference[y], dimming[y]
         for x in range(len(row)):
             red, green, blue = np.float32(ours[3 * x]), np.float32(ours[3 * x + 1]), np.float32(ours[3 * x + 2])
             r, g, b = np.float32(theirs[3 * x]), np.float32(theirs[3 * x + 1]), np.float32(theirs[3 * x + 2])
@@ -75,6 +106,7 @@ def _difference(image: np.ndarray, tray: np.ndarray, difference: np.ndarray, sta
             chroma = (red - light - lit * (r - tray_light)) ** 2 + (green - light - lit * (g - tray_light)) ** 2
             chroma += (blue - light - lit * (b - tray_light)) ** 2
             step = max(light - tray_light, tray_light - light - _SHADOW * (tray_light + _BLACK), zero)
+            dim[x] = np.int32(max(tray_light - light, zero))
             row[x] = np.int32(min(np.sqrt(step * step + _CHROMA_WEIGHT**2 * chroma), np.float32(255)))
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from pomona.compute.jit import kernel
 from pomona.objects.grains import fill_single_grains, regroup
 from pomona.objects.measure import MEASURES, measure
-from pomona.objects.split import split
+from pomona.objects.split import renumber, split
 from pomona.objects.table import Objects
 from pomona.pixels.mending import bridge, fill_holes
 from pomona.pixels.pixel_map import PixelMap
@@ -110,7 +110,7 @@ def extract_objects(
     found = find_candidates(pixel_map, classes.counted, rules)
     keep = found.passing(rules.smallest, rules.largest, rules.least_strength, rules.least_circularity)
     count = int(keep.sum())
-    _renumber(found.ids, np.append(0, np.cumsum(keep) * keep).astype(np.int32))
+    renumber(found.ids, np.append(0, np.cumsum(keep) * keep).astype(np.int32))
     ids = pixel_map.enlarge(found.ids, image)
     if transparent is not None:
         ids[transparent] = 0
@@ -139,10 +139,3 @@ def _tally(
                 votes[label, classes[y, x]] += 1
                 confidence[label] += sure[y, x]
     return areas, confidence
-
-
-@kernel
-def _renumber(ids: np.ndarray, numbers: np.ndarray) -> None:
-    flat = ids.ravel()
-    for cell in range(len(flat)):
-        flat[cell] = numbers[np.uint32(flat[cell])]

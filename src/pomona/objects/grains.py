@@ -60,7 +60,7 @@ def regroup(ids: np.ndarray, count: int, confidence: np.ndarray) -> int:
         | (shapes["area_px"] < _LEAST_AREA)
         | (shapes["touches_border"] & (strip | (sizes > _MOST_IN_A_PIECE)))
     )
-    inside = np.flatnonzero(ids)
+    inside = np.flatnonzero(ids != 0)
     contrast = np.bincount(ids.ravel()[inside], confidence.ravel()[inside] - 0.5, count + 1)[1:] / shapes[
         "area_px"
     ].clip(1)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pomona.compute.jit import inlined, kernel
-from pomona.compute.threads import parallel_map
+from pomona.compute.threads import parallel_map, thread_count
 from pomona.compute.whole_lanes import (
     SHORT_WIDTH,
     add_shorts,
@@ -24,7 +24,8 @@ from pomona.pixels.photo import split_alpha
 
 _WOVEN = 3  # rows are interleaved in threes, so that a window's 41 columns fill four vectors almost exactly
 _LARGEST_WINDOW_RADIUS = 127  # sums along a lane must fit 16 bits
-_BAND_ROWS = 96
+_MOST_BAND_ROWS = 512
+_REMEMBERED = 1 << 14  # steps; neighbors' paths often meet
 
 
 def mean_shift(
@@ -56,17 +57,17 @@ def modes_of(
     image: np.ndarray, inside: np.ndarray | None, radius: int, color_radius: float, iterations: int = 5
 ) -> np.ndarray:
     """With `inside`, only those pixels move and are seen, and blue is not compared."""
-    modes = image.copy()
+    modes, band_rows = image.copy(), min(_MOST_BAND_ROWS, -(-len(image) // thread_count()))
 
     def band(start: int) -> None:
         # The band and all that its pixels can reach.
-        top, stop = max(0, start - radius * iterations), min(len(image), start + _BAND_ROWS)
+        top, stop = max(0, start - radius * iterations), min(len(image), start + band_rows)
         rows = slice(top, stop + radius * iterations)
         third = image[rows, :, 2] if inside is None else np.uint8(255) * ~inside[rows]
         planes = _weave(np.dstack([image[rows], third]), 3 if inside is None else 4)
         _shift(planes, radius, round(color_radius**2), iterations, modes[rows], start - top, stop - top, top)
 
-    parallel_map(band, range(0, len(image), _BAND_ROWS))
+    parallel_map(band, range(0, len(image), band_rows))
     return modes
 
 
@@ -105,55 +106,78 @@ def _add_row(planes: np.ndarray, at: int, plane: int, judged: int, color: Any, l
     )
 
 
+@inlined
+def _step(
+    planes: np.ndarray, columns: np.ndarray, phases: np.ndarray, radius: int, reach: int, origin: int, state: Any
+) -> Any:
+    """The mean (x, y, red, green, blue) of the pixels near `state`. Rounding counts rows from the photo's top."""
+    x, y, red, green, blue = state
+    count, height, pitch = planes.shape
+    width, plane = (pitch - SHORT_WIDTH) // _WOVEN, height * pitch
+    top, left = max(y - radius, 0), max(x - radius, 0)
+    tall, wide = min(y + radius + 1, height) - top, min(x + radius + 1, width) - left
+    groups, judged = (tall + _WOVEN - 1) // _WOVEN, (count - 1) * plane
+    color, zero, one = (_shorts(red), _shorts(green), _shorts(blue if count == 3 else 0)), _shorts(0), _shorts(1)
+    reds = greens = blues = counts = xs = ys = zero
+    for lane in range(0, _WOVEN * wide, SHORT_WIDTH):
+        across, phase = load_whole(columns, lane), load_whole(phases, lane)
+        limit = if_below(across, _shorts(wide), _shorts(reach + 1), zero)
+        at, sums = top * pitch + _WOVEN * left + lane, (zero, zero, zero, zero, zero)
+        for _ in range(groups - 1):
+            sums = _add_row(planes, at, plane, judged, color, limit, sums)
+            at += _WOVEN * pitch
+        limit = if_below(phase, _shorts(tall - _WOVEN * (groups - 1)), limit, zero)
+        sums = _add_row(planes, at, plane, judged, color, limit, sums)
+        reds, greens = dot_pairs(sums[0], one, reds), dot_pairs(sums[1], one, greens)
+        blues, counts = dot_pairs(sums[2], one, blues), dot_pairs(sums[3], one, counts)
+        xs = dot_pairs(sums[3], across, xs)
+        ys = dot_pairs(sums[4], _shorts(-_WOVEN & 0xFFFF), dot_pairs(sums[3], phase, ys))
+    near = total_whole(counts)
+    if near == 0:
+        return state
+    share = 1 / near
+    return (
+        round((total_whole(xs) + near * left) * share),
+        round((total_whole(ys) + near * (origin + top + _WOVEN * groups)) * share) - origin,
+        round(total_whole(reds) * share),
+        round(total_whole(greens) * share),
+        round(total_whole(blues) * share),
+    )
+
+
 @kernel
 def _shift(
     planes: np.ndarray, radius: int, reach: int, iterations: int, modes: np.ndarray, start: int, stop: int, origin: int
 ) -> None:
-    height, width, _ = modes.shape
-    pitch, plane = planes.shape[2], planes[0].size
-    judged, masked = (len(planes) - 1) * plane, len(planes) == 4
+    masked, width = len(planes) == 4, modes.shape[1]
     lanes = np.arange(_WOVEN * (2 * radius + 1) + SHORT_WIDTH)
     columns, phases = (lanes // _WOVEN).astype(np.int16), (lanes % _WOVEN).astype(np.int16)
-    zero, one = _shorts(0), _shorts(1)
+    keys, steps = np.full(_REMEMBERED, -1, np.int64), np.empty((_REMEMBERED, 5), np.int32)
     for row in range(start, stop):
         for column in range(width):
             if masked and planes[3, row, _WOVEN * column]:
                 continue
-            y, x = row, column
-            red, green, blue = np.int64(modes[y, x, 0]), np.int64(modes[y, x, 1]), np.int64(modes[y, x, 2])
+            pixel = modes[row, column]
+            state = (column, row, np.int64(pixel[0]), np.int64(pixel[1]), np.int64(pixel[2]))
             for _ in range(iterations):
-                top, left = max(y - radius, 0), max(x - radius, 0)
-                tall, wide = min(y + radius + 1, height) - top, min(x + radius + 1, width) - left
-                groups = (tall + _WOVEN - 1) // _WOVEN
-                color = (_shorts(red), _shorts(green), _shorts(0 if masked else blue))
-                reds = greens = blues = counts = xs = ys = zero
-                for lane in range(0, _WOVEN * wide, SHORT_WIDTH):
-                    across, phase = load_whole(columns, lane), load_whole(phases, lane)
-                    limit = if_below(across, _shorts(wide), _shorts(reach + 1), zero)
-                    at, sums = top * pitch + _WOVEN * left + lane, (zero, zero, zero, zero, zero)
-                    for _ in range(groups - 1):
-                        sums = _add_row(planes, at, plane, judged, color, limit, sums)
-                        at += _WOVEN * pitch
-                    limit = if_below(phase, _shorts(tall - _WOVEN * (groups - 1)), limit, zero)
-                    sums = _add_row(planes, at, plane, judged, color, limit, sums)
-                    reds, greens = dot_pairs(sums[0], one, reds), dot_pairs(sums[1], one, greens)
-                    blues, counts = dot_pairs(sums[2], one, blues), dot_pairs(sums[3], one, counts)
-                    xs = dot_pairs(sums[3], across, xs)
-                    ys = dot_pairs(sums[4], _shorts(-_WOVEN & 0xFFFF), dot_pairs(sums[3], phase, ys))
-                count = total_whole(counts)
-                if count == 0:
-                    break
-                share = 1 / count
-                new_x = round((total_whole(xs) + count * left) * share)
-                new_y = round((total_whole(ys) + count * (origin + top + _WOVEN * groups)) * share) - origin
-                new = (
-                    round(total_whole(reds) * share),
-                    round(total_whole(greens) * share),
-                    round(total_whole(blues) * share),
-                )
-                moved = abs(new_x - x) + abs(new_y - y)
-                changed = (new[0] - red) ** 2 + (new[1] - green) ** 2 + (0 if masked else (new[2] - blue) ** 2)
-                x, y, (red, green, blue) = new_x, new_y, new
+                x, y, red, green, blue = state
+                key = (y * width + x) << 24 | red << 16 | green << 8 | blue
+                slot = (y * 1021 + x + red * 7919 + green * 4099 + blue * 541) & (_REMEMBERED - 1)
+                if keys[slot] == key:
+                    known = steps[slot]
+                    state = (
+                        np.int64(known[0]),
+                        np.int64(known[1]),
+                        np.int64(known[2]),
+                        np.int64(known[3]),
+                        np.int64(known[4]),
+                    )
+                else:
+                    state, keys[slot] = _step(planes, columns, phases, radius, reach, origin, state), key
+                    for part in range(5):
+                        steps[slot, part] = state[part]
+                moved = abs(state[0] - x) + abs(state[1] - y)
+                changed = (state[2] - red) ** 2 + (state[3] - green) ** 2 + (0 if masked else (state[4] - blue) ** 2)
                 if moved == 0 or moved + changed <= 1:
                     break
-            modes[row, column, 0], modes[row, column, 1], modes[row, column, 2] = red, green, blue
+            pixel[0], pixel[1], pixel[2] = state[2:]

@@ -7,7 +7,7 @@ from pomona.errors import PomonaError
 from pomona.pixels.photo import resize, shape_at
 
 _SIDES, _FINE_SIDE = (96, 384), 1280
-_LEAST_EDGE, _EDGE_OVER_NOISE = 5, 2.5
+_EDGE_LIMITS, _EDGE_OVER_NOISE = (5, 24), 2.5
 _LARGE_SHARE, _LEAST_SHARE, _MOST_ROUNDS = 0.06, 0.01, 3
 _GRAINS_IN_A_DISH, _SHEET_FILL = 5, 0.87  # a sheet fills this much of its rectangle, and a round object 0.79
 _LIKENESS, _LEAST_LIKENESS = 0.06, 7.0  # how far a patch may be from the tray around it: a share, plus levels
@@ -27,9 +27,9 @@ def empty_tray(image: np.ndarray) -> np.ndarray:
         small = resize(image, shape_at(image.shape, min(side, size)))
         edges = _strongest(cv2.morphologyEx(cv2.blur(small, (2, 2)), cv2.MORPH_GRADIENT, _SQUARE))
         noise = np.searchsorted(np.cumsum(np.bincount(edges[::2, ::2].ravel())), edges[::2, ::2].size / 5)
-        limit = max(_LEAST_EDGE, _EDGE_OVER_NOISE * float(noise))
+        limit = float(np.clip(_EDGE_OVER_NOISE * noise, *_EDGE_LIMITS))
         known = _open_tray((edges <= limit).view(np.uint8))
-        if cv2.countNonZero(known) >= least_share * known.size:
+        if cv2.countNonZero(known) >= least_share * known.size and (size == _FINE_SIDE or limit < _EDGE_LIMITS[1]):
             break
     else:
         raise PomonaError("no plain background found; spread the grains out, and leave a margin around them")
@@ -61,7 +61,7 @@ def _open_tray(smooth: np.ndarray) -> np.ndarray:
     frame = np.concatenate([regions[0], regions[-1], regions[:, 0], regions[:, -1]])
     contact = np.bincount(frame, minlength=count) / len(frame)
     outermost, holders = int((shares * (0.1 + contact)).argmax()), {}
-    large = np.flatnonzero(shares > _LARGE_SHARE)
+    large = np.flatnonzero(shares > _LARGE_SHARE).tolist()
     for region in large if len(large) > 1 else ():
         outlines = cv2.findContours((regions == region).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
         holes, rim = sum(cv2.contourArea(one) > 12 for one in outlines) - 1, cv2.convexHull(np.vstack(outlines))

@@ -106,6 +106,8 @@ class Finder:
     def widened(self, factor: float) -> "Finder":
         """This finder for photos whose longer side spans `factor` times as much of the scene: a mosaic, a shot from
         farther away, or below 1 a crop. It also lets a ColorFinder see smaller fruit."""
+        if factor == 1:
+            return self
         if not _WIDENINGS[0] <= factor <= _WIDENINGS[1]:
             raise PomonaError(f"a finder can be widened {_WIDENINGS[0]} to {_WIDENINGS[1]} times, not {factor}")
         return Finder(

@@ -158,7 +158,7 @@ def _shift(
             if masked and planes[3, row, _WOVEN * column]:
                 continue
             pixel = modes[row, column]
-            state = (column, row, np.int64(pixel[0]), np.int64(pixel[1]), np.int64(pixel[2]))
+            state: Any = (column, row, np.int64(pixel[0]), np.int64(pixel[1]), np.int64(pixel[2]))
             for _ in range(iterations):
                 x, y, red, green, blue = state
                 key = (y * width + x) << 24 | red << 16 | green << 8 | blue

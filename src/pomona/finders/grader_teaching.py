@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from pomona.compute.sampling import evenly_at_most
 from pomona.errors import PomonaError, PomonaWarning, blaming
 from pomona.finders.finder import Finder
 from pomona.finders.grader import Calibrated, Grader
@@ -68,7 +69,7 @@ def teach_grader(
 
     pitch = 1.0
     if method == "full":
-        sample = photos[:: -(-len(photos) // _PHOTOS_FOR_SIZE)]
+        sample = evenly_at_most(photos, _PHOTOS_FOR_SIZE)
         pitches = each(
             "Sizing",
             sample,

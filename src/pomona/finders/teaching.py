@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from pomona.compute.sampling import evenly_at_most
 from pomona.compute.threads import parallel_map
 from pomona.errors import PomonaError
 from pomona.finders.finder import Finder, Validation
@@ -87,7 +88,7 @@ def teach_finder(
     progress("Checking", 0, 1)
     trials = [(without, index) for without, fold in zip(partial_models, folds, strict=True) for index in fold]
     trials = trials or [(model, index) for index in everything]
-    trials = trials[:: -(-len(trials) // _MOST_HELD_OUT)]
+    trials = evenly_at_most(trials, _MOST_HELD_OUT)
     predictions = parallel_map(lambda trial: trial[0].predict(examples[trial[1]].image), trials)
     truths = [examples[index].truth.resized(found.shape) for (_, index), found in zip(trials, predictions, strict=True)]
     scores = [found for found in predictions if isinstance(found, Scores)]

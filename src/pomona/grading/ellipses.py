@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from pomona.compute.sampling import evenly_at_most
 from pomona.grading.judge import Judgment, held_out_scores
 from pomona.grading.regions import eroded, mean_shift_regions, merged
 from pomona.objects.table import Objects
@@ -110,7 +111,7 @@ class EllipseJudge:
 
 def judge_around(colors: np.ndarray) -> EllipseJudge:
     ellipses = np.array([fit_ellipse(colors[:, plane].astype(np.float32)) for plane in PLANES.values()], np.float32)
-    shown = colors[:: -(-len(colors) // _SHOWN_COLORS)].astype(np.float32)
+    shown = evenly_at_most(colors, _SHOWN_COLORS).astype(np.float32)
     return EllipseJudge(tuple(Ellipse(*row) for row in ellipses.tolist()), shown)
 
 

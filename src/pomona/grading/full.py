@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from pomona.compute.jit import kernel
+from pomona.compute.sampling import evenly_at_most
 from pomona.errors import PomonaError
 from pomona.grading.descriptors import SHAPE_TRAITS, TRAITS, describe
 from pomona.grading.judge import LEAST_SAMPLES, Judgment, held_out_scores
@@ -94,7 +95,7 @@ def _fitted(good: np.ndarray, pitch: float, in_mm: bool) -> FullJudge:
     standard = _standardized(good, center, spread)
     covariance = (1 - _SHRINKAGE) * np.cov(standard.T) + _SHRINKAGE * np.eye(len(TRAITS))
     whitening = (np.linalg.cholesky(np.linalg.inv(covariance)) / np.sqrt(len(TRAITS))).astype(np.float32)
-    references = standard[:: -(-len(standard) // _MOST_REFERENCES)].copy()
+    references = evenly_at_most(standard, _MOST_REFERENCES).copy()
     return FullJudge(center, spread, whitening, references, references[:0], (), pitch, in_mm)
 
 
@@ -108,12 +109,12 @@ def fit_full(
     good: np.ndarray, bad: np.ndarray, bad_kinds: Sequence[str], pitch: float, in_mm: bool
 ) -> tuple[FullJudge, np.ndarray]:
     """The judge, and the held-out scores of the good samples that it kept. Plain outliers among them are set aside."""
-    every = -(-len(bad) // _MOST_REFERENCES) or 1
+    bad, bad_kinds = evenly_at_most(bad, _MOST_REFERENCES), evenly_at_most(bad_kinds, _MOST_REFERENCES)
 
     def fitted(traits: np.ndarray, with_bad: bool) -> FullJudge:
         judge = _fitted(traits, pitch, in_mm)
-        known = _standardized(bad[::every], judge.center, judge.spread)
-        return replace(judge, bad=known, bad_kinds=tuple(bad_kinds[::every])) if with_bad else judge
+        known = _standardized(bad, judge.center, judge.spread)
+        return replace(judge, bad=known, bad_kinds=tuple(bad_kinds)) if with_bad else judge
 
     def held_out(traits: np.ndarray, with_bad: bool) -> np.ndarray:
         return held_out_scores(

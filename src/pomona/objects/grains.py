@@ -52,18 +52,13 @@ def regroup(ids: np.ndarray, count: int, confidence: np.ndarray) -> int:
     if _rejoin(ids, shapes, grain):
         shapes = measure(ids, count)
         grain = _typical(shapes) or grain
-    sizes, boxes = shapes["area_px"] / grain.area, boxes_in(shapes)
-    mean_width = shapes["area_px"] / np.maximum(shapes["length_px"], 1)
-    strip = (mean_width < _FRAME_WIDTH * grain.width) | (shapes["length_px"] > 3 * np.maximum(mean_width, grain.length))
-    unwanted = (
-        (sizes < _DUST)
-        | (shapes["area_px"] < _LEAST_AREA)
-        | (shapes["touches_border"] & (strip | (sizes > _MOST_IN_A_PIECE)))
-    )
+    areas, lengths, boxes = shapes["area_px"], shapes["length_px"], boxes_in(shapes)
+    sizes, mean_width = areas / grain.area, areas / np.maximum(lengths, 1)
+    strip = (mean_width < _FRAME_WIDTH * grain.width) | (lengths > 3 * np.maximum(mean_width, grain.length))
+    frame = shapes["touches_border"] & (strip | (sizes > _MOST_IN_A_PIECE))
+    unwanted = (sizes < _DUST) | (areas < _LEAST_AREA) | frame
     inside = np.flatnonzero(ids != 0)
-    contrast = np.bincount(ids.ravel()[inside], confidence.ravel()[inside] - 0.5, count + 1)[1:] / shapes[
-        "area_px"
-    ].clip(1)
+    contrast = np.bincount(ids.ravel()[inside], confidence.ravel()[inside] - 0.5, count + 1)[1:] / areas.clip(1)
     faint = contrast < _FAINT * np.median(contrast[grain.examples])
     unwanted |= faint & ((shapes["solidity"] < _SOLID) | (sizes < _CHIP))
     clump = (sizes > _LEAST_FOR_TWO) & (sizes <= _MOST_IN_A_PIECE) & (shapes["solidity"] < min(_CONVEX, grain.solidity))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pomona.compute.lanes import padded
+from pomona.compute.sampling import evenly_at_most
 from pomona.compute.threads import parallel_map
 from pomona.pixels.deep.crops import ZOOM, Cropper, Sheet, sheet_from, targets_of
 from pomona.pixels.deep.graph import Graph
@@ -63,7 +64,7 @@ def fit_deep(
     counted, class_count = syllabus.classes.counted, len(syllabus.classes.names)
     size, stride = plan_for(syllabus.thickness, syllabus.photo_size)
     side, crop_count, batch = _CROPS[stride]
-    shown = examples[:: -(-len(examples) // _GATE_PHOTOS)]
+    shown = evenly_at_most(examples, _GATE_PHOTOS)
     working = (resize(one.image, shape_at(one.image.shape, size, SIZE_MULTIPLE)) for one in shown)
     gates = mean_gates(weights, [np.ascontiguousarray(image[:_GATE_SIDE, :_GATE_SIDE]) for image in working])
     sheets = parallel_map(lambda example: sheet_from(example, counted, syllabus.with_cue), examples)

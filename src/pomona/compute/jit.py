@@ -20,8 +20,14 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A helper that is compiled into the kernels that call it."""
-    return numba.njit(forceinline=True, **_OPTIONS)(function)
+    """A helper that is compiled into the kernels that call it. It may neither make nor return arrays, because it counts
+    no references, which would cost more than most helpers do."""
+    return numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function)
+
+
+def called(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Like `inlined`, for a helper so large that copies of it would slow compiling."""
+    return numba.njit(_nrt=False, **_OPTIONS)(function)
 
 
 class _CompileNotice(event.Listener):

@@ -131,3 +131,37 @@ def least(typing: Any, values: Any) -> Any:
         return builder.call(reduce, operands, fastmath=("nnan",))
 
     return types.float32(values), emit
+
+
+@intrinsic
+def total(typing: Any, values: Any) -> Any:
+    """The sum of the lanes, added by halves so that every processor gives the same."""
+
+    def emit(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        sums = operands[0]
+        for half in (8, 4, 2, 1):
+            parts = (ir.VectorType(ir.IntType(32), half)(list(range(start, start + half))) for start in (0, half))
+            sums = builder.fadd(*(builder.shuffle_vector(sums, sums, part) for part in parts))
+        return builder.extract_element(sums, ir.IntType(32)(0))
+
+    return types.float32(values), emit
+
+
+@intrinsic
+def load_square(typing: Any, array: Any, index: Any, stride: Any) -> Any:
+    """The three channels of 4x4 pixels, row by row. `stride` counts the floats in a row of the picture."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        row_type, rows = ir.VectorType(ir.FloatType(), 12), []
+        for row in range(4):
+            at = builder.add(arguments[1], builder.mul(arguments[2], arguments[2].type(row)))
+            start = address(context, builder, signature, (arguments[0], at))
+            rows.append(builder.load(builder.bitcast(start, row_type.as_pointer()), align=4))
+        channels = []
+        for channel in range(3):
+            picks = ir.VectorType(ir.IntType(32), 8)(list(range(channel, 24, 3)))
+            halves = (builder.shuffle_vector(*pair, picks) for pair in (rows[:2], rows[2:]))
+            channels.append(builder.shuffle_vector(*halves, INTEGERS(list(range(WIDTH)))))
+        return context.make_tuple(builder, signature.return_type, channels)
+
+    return (types.UniTuple(LANES, 3)(array, types.intp, types.intp), emit) if _holds_floats(array) else None

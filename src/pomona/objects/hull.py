@@ -6,7 +6,7 @@ tests on it are exact.
 
 import numpy as np
 
-from pomona.compute.jit import inlined
+from pomona.compute.jit import inlined, kernel
 
 
 @inlined
@@ -25,7 +25,7 @@ def _push(chain: np.ndarray, length: int, y: int, x: int) -> int:
     return length + 1
 
 
-@inlined
+@kernel
 def hull_side(runs: np.ndarray, right: bool) -> np.ndarray:
     """The left side of the hull from top to bottom, or the right side mirrored (x negated)."""
     chain = np.empty((3 * len(runs), 2), np.int64)
@@ -53,7 +53,7 @@ def hull_area(left: np.ndarray, mirrored_right: np.ndarray) -> int:
     return area
 
 
-@inlined
+@kernel
 def calipers(left: np.ndarray, mirrored_right: np.ndarray, warp: np.ndarray) -> tuple[float, float]:
     """Length and width: the narrowest gap that the object passes through, and its extent along that gap,
     after the linear map `warp` of (x, y)."""

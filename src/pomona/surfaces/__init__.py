@@ -1,0 +1,1 @@
+"""From organized points to planes, spheres, cylinders and smooth patches."""

@@ -1,0 +1,138 @@
+"""The four criteria that Díaz, Montoya and Boulanger compare. Row 0 holds both regions together."""
+
+import math
+
+import numpy as np
+
+from pomona.compute.jit import called, inlined, kernel
+from pomona.compute.lanes import if_less, multiply, splat, subtract, total
+from pomona.surfaces.cells import SIDE, Frame, cell_points, dot
+from pomona.surfaces.planes import (
+    ERROR,
+    FORM,
+    NORMAL,
+    PIXELS,
+    PLANE_SUMS,
+    STEEPNESS,
+    WEIGHT,
+    fit_plane,
+    scatter_of,
+)
+
+MOST_MISFIT = 1.1
+MOST_ANGLE, MOST_CURVATURE = math.radians(20), 0.01
+INLIER_SIGMAS, LEAST_INLIERS = 2.5, 0.7
+GATE = 9.49  # chi-squared with four degrees of freedom, at 95%
+NORMAL_FLOOR, OFFSET_FLOOR = 0.03**2, 0.005**2  # keep the covariance of few or noise-free elements regular
+# After a region's plane sums: its count of elements, their sum and products, and the summed variance of their normals.
+ELEMENTS, _FIRST, _SECOND, _DOUBT = PLANE_SUMS, PLANE_SUMS + 1, PLANE_SUMS + 5, PLANE_SUMS + 21
+GAUSSIAN_SUMS = _DOUBT + 1
+
+
+@inlined
+def fit_cost(sums: np.ndarray, fits: np.ndarray) -> float:
+    """The mean squared error of one plane through both, in units of the noise."""
+    return fits[0, ERROR] / (sums[0, PIXELS] + sums[0, FORM] * fits[0, STEEPNESS]) - MOST_MISFIT
+
+
+@inlined
+def _curvature(sums: np.ndarray, fits: np.ndarray, row: int) -> float:
+    """The share of the points' scatter that lies along their normal."""
+    _, _, _, xx, _, _, yy, _, zz = scatter_of(sums, row)
+    return fits[row, ERROR] / fits[row, STEEPNESS] / (xx + yy + zz)
+
+
+@inlined
+def normal_cost(sums: np.ndarray, fits: np.ndarray, a: int, b: int) -> float:
+    cosine = 0.0
+    for axis in range(NORMAL, NORMAL + 3):
+        cosine += fits[a, axis] * fits[b, axis]
+    angle = math.acos(min(max(cosine / math.sqrt(fits[a, STEEPNESS] * fits[b, STEEPNESS]), -1.0), 1.0))
+    # That of both together also rises at a step between parallel planes.
+    bend = max(
+        _curvature(sums, fits, 0) - _curvature(sums, fits, a),
+        _curvature(sums, fits, 0) - _curvature(sums, fits, b),
+        0.0,
+    )
+    return (angle / MOST_ANGLE) ** 2 + (bend / MOST_CURVATURE) ** 2 - 1
+
+
+@inlined
+def _inlier_share(frame: Frame, sums: np.ndarray, fits: np.ndarray, rings: np.ndarray, of: int, in_fit: int) -> float:
+    scale = max(fits[in_fit, ERROR] / (sums[in_fit, PIXELS] - 3), 1.0) * sums[in_fit, PIXELS] / sums[in_fit, WEIGHT]
+    limit, columns = splat(INLIER_SIGMAS**2 * scale), frame.points.shape[1] // SIDE
+    a, b, c = splat(fits[in_fit, NORMAL]), splat(fits[in_fit, NORMAL + 1]), splat(fits[in_fit, NORMAL + 2])
+    first = cell = rings[len(frame.sums) + of]
+    inliers = 0.0
+    while True:
+        x, y, z, read = cell_points(frame.points, cell // columns, cell % columns)
+        error = subtract(dot(a, b, c, x, y, z), splat(1.0))
+        inliers, cell = inliers + total(if_less(multiply(error, error), limit, read, splat(0.0))), rings[cell]
+        if cell == first:
+            return inliers / sums[of, PIXELS]
+
+
+@called
+def inlier_cost(frame: Frame, sums: np.ndarray, fits: np.ndarray, rings: np.ndarray, a: int, b: int) -> float:
+    """Köster and Spann's mutual inlier ratio."""
+    return LEAST_INLIERS - min(
+        _inlier_share(frame, sums, fits, rings, a, b), _inlier_share(frame, sums, fits, rings, b, a)
+    )
+
+
+@kernel
+def cell_rings(labels: np.ndarray, count: int) -> np.ndarray:
+    cells = labels.ravel()
+    rings = np.full(len(cells) + count, -1, np.int32)
+    for cell in range(len(cells)):
+        first = rings[len(cells) + cells[cell]]
+        if first < 0:
+            rings[len(cells) + cells[cell]] = rings[cell] = cell
+        else:
+            rings[cell], rings[first] = rings[first], cell
+    return rings
+
+
+@kernel
+def add_elements(frame: Frame, labels: np.ndarray, sums: np.ndarray) -> None:
+    """An element is a cell's own plane, as its unit normal and its offset."""
+    cells = labels.ravel()
+    for cell in range(len(cells)):
+        if cells[cell]:
+            _, _, steepness, a, b, c = fit_plane(frame.sums, cell)
+            offset, region = 1 / math.sqrt(steepness), cells[cell]
+            element = (a * offset, b * offset, c * offset, offset)
+            _, _, _, xx, _, _, yy, _, zz = scatter_of(frame.sums, cell)
+            sums[region, ELEMENTS] += 1
+            sums[region, _DOUBT] += 2 * offset**2 / (xx + yy + zz)
+            for i in range(4):
+                sums[region, _FIRST + i] += element[i]
+                for j in range(4):
+                    sums[region, _SECOND + 4 * i + j] += element[i] * element[j]
+
+
+@called
+def gaussian_cost(sums: np.ndarray, a: int, b: int, work: np.ndarray) -> float:
+    """The smaller region's mean element under the larger one's Gaussian, in logs: the higher the likelihood times the
+    prior, the lower the cost. Past the gate it is infinite."""
+    small, large = (a, b) if sums[a, ELEMENTS] < sums[b, ELEMENTS] else (b, a)
+    count = sums[large, ELEMENTS]
+    # A few elements say little about their spread, so the variance that noise causes stands in for one more.
+    doubt = sums[large, _DOUBT] / count / count
+    range_squared = (sums[large, 4] + sums[large, 7] + sums[large, 9]) / sums[large, WEIGHT]
+    for i in range(4):
+        mean = sums[large, _FIRST + i] / count
+        for j in range(4):
+            work[i, j] = (sums[large, _SECOND + 4 * i + j] - mean * sums[large, _FIRST + j]) / count
+        work[i, i] += NORMAL_FLOOR + doubt if i < 3 else (OFFSET_FLOOR + doubt) * range_squared
+        work[i, 4] = sums[small, _FIRST + i] / sums[small, ELEMENTS] - mean
+    distance = log_determinant = 0.0
+    for pivot in range(4):
+        distance += work[pivot, 4] ** 2 / work[pivot, pivot]
+        log_determinant += math.log(work[pivot, pivot])
+        for i in range(pivot + 1, 4):
+            factor = work[i, pivot] / work[pivot, pivot]
+            for j in range(5):
+                work[i, j] -= factor * work[pivot, j]
+    # The prior, the mean log-likelihood of the region's own elements, is -log_determinant / 2 and a constant.
+    return -math.exp(-(distance / 2 + log_determinant) / 100) if distance < GATE else np.inf

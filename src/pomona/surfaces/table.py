@@ -1,0 +1,124 @@
+"""The surfaces of one frame."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pomona.compute.jit import kernel
+from pomona.surfaces.cells import Noise
+from pomona.surfaces.distance import offset
+from pomona.surfaces.outlines import END, FIRST, LABEL, ROW, pieces_of
+from pomona.surfaces.quadrics import CYLINDER, PATCH, PLANE, SHAPES, SPHERE
+
+_MOST_SAMPLES = 200  # of a surface's pixels, for its centroid and residual
+_AXES = "xyz"
+COLUMNS = (
+    *("surface", "shape", "area_px", "residual_mm"),
+    *(name.format(axis) for name in ("{}_m", "normal_{}") for axis in _AXES),
+    "offset_m",
+    *(name.format(axis) for name in ("center_{}_m", "axis_{}") for axis in _AXES),
+    *("radius_mm", "most_curvature_per_m", "least_curvature_per_m"),
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Surfaces:
+    """An id picture, and each column of `surfaces.csv` as an array: `surfaces.shape`, `surfaces["radius_mm"]`.
+
+    Surfaces are numbered from the largest down. What does not apply to a shape is NaN.
+    """
+
+    ids: np.ndarray
+    """(H, W) int32: the `surface` number of each pixel, or 0 where there is no reading or no surface fits."""
+    columns: dict[str, np.ndarray]
+    noise_mm: float
+    """The estimated spread of a reading along its ray, at the range of the largest surface."""
+
+    def __len__(self) -> int:
+        return len(self.columns["surface"])
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.columns[name]
+
+    def __getattr__(self, name: str) -> np.ndarray:
+        try:
+            return self.__dict__["columns"][name]
+        except KeyError:
+            raise AttributeError(f"Surfaces has no column {name!r}") from None
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} surfaces in {self.ids.shape[1]}x{self.ids.shape[0]} pixels>"
+
+
+def tabulate(
+    points: np.ndarray,
+    ids: np.ndarray,
+    runs: np.ndarray,
+    meetings: np.ndarray,
+    surfaces: np.ndarray,
+    shapes: np.ndarray,
+    noise: Noise,
+) -> Surfaces:
+    """A surface for each connected piece of `runs`. `ids` is painted over."""
+    pieces, sizes = pieces_of(runs, meetings)
+    firsts = np.flatnonzero(sizes)
+    firsts = firsts[np.argsort(-sizes[firsts], kind="stable")]
+    numbers, labels, areas = np.zeros(len(runs), np.int32), runs[firsts, LABEL], sizes[firsts]
+    numbers[firsts] = np.arange(1, len(firsts) + 1)
+    means = _paint_and_sample(points, ids, runs, numbers[pieces], areas, surfaces)
+    kinds = shapes[labels]
+    values = (numbers[firsts], np.array(SHAPES)[kinds], areas, 1000 * np.sqrt(means[:, 3]))
+    geometry = _geometry(surfaces[labels].astype(float), kinds, means[:, :3])
+    spread = noise.variance * (means[0, :3] @ means[0, :3]) ** noise.power if len(areas) else math.nan
+    return Surfaces(ids, dict(zip(COLUMNS, (*values, *geometry.T), strict=True)), 1000 * math.sqrt(spread))
+
+
+def _geometry(surfaces: np.ndarray, shapes: np.ndarray, centroids: np.ndarray) -> np.ndarray:
+    table = np.full((len(shapes), 16), np.nan)
+    table[:, :3], table[:, 3:6], table[:, 6] = centroids, -surfaces[:, 6:9], -surfaces[:, 9]
+    if not (curved := shapes != PLANE).any():
+        return table
+    surfaces, shapes, centroids = surfaces[curved], shapes[curved], centroids[curved]
+    hessians = surfaces[:, [[0, 1, 2], [1, 3, 4], [2, 4, 5]]] * (1 + np.eye(3))
+    slopes = np.einsum("nij,nj->ni", hessians, centroids) + surfaces[:, 6:9]
+    values = ((slopes + surfaces[:, 6:9]) * centroids).sum(1) / 2 + surfaces[:, 9]
+    bends, directions = np.linalg.eigh(hessians)
+    order, each = np.argsort(np.abs(bends), axis=1), np.arange(len(shapes))
+    axes, most, second = directions[each, :, order[:, 0]], bends[each, order[:, 2]], bends[each, order[:, 1]]
+    axes *= np.copysign(1, axes[each, np.abs(axes).argmax(1)])[:, None] * (shapes == CYLINDER)[:, None]
+    outward = slopes - axes * (slopes * axes).sum(1, keepdims=True)
+    radii = np.sqrt(np.maximum((outward**2).sum(1) - 2 * most * values, 1e-12)) / np.abs(most)
+    patch, lengths = shapes == PATCH, np.linalg.norm(slopes, axis=1)
+    # f grows away from the camera, so a surface that bulges toward it has a negative bend.
+    most, second = -most / np.where(patch, lengths, np.abs(most) * radii), -second / lengths
+    least = np.where(patch, second, most * (shapes == SPHERE))
+    centers = centroids - outward / bends[each, order[:, 2], None]
+    rest = np.column_stack(
+        [-slopes / lengths[:, None], np.full(len(each), np.nan), centers, axes, 1000 * radii, most, least]
+    )
+    rest[patch, 4:11], rest[shapes == SPHERE, 7:10] = np.nan, np.nan
+    table[curved, 3:] = rest
+    return table
+
+
+@kernel
+def _paint_and_sample(
+    points: np.ndarray, ids: np.ndarray, runs: np.ndarray, numbers: np.ndarray, areas: np.ndarray, surfaces: np.ndarray
+) -> np.ndarray:
+    """The mean x, y, z and squared residual of each surface."""
+    means, counts, ahead = np.zeros((len(areas), 4)), np.zeros((len(areas), 1)), areas // _MOST_SAMPLES // 2
+    ids[:] = 0
+    for run in range(len(runs)):
+        row, at = runs[run, ROW], numbers[run] - 1
+        if at < 0:
+            continue
+        ids[row, runs[run, FIRST] : runs[run, END]] = at + 1
+        column, stride = runs[run, FIRST] + ahead[at], areas[at] // _MOST_SAMPLES | 1
+        while column < runs[run, END]:
+            for axis in range(3):
+                means[at, axis] += points[row, column, axis]
+            means[at, 3] += offset(surfaces, runs[run, LABEL], points, row, column)[0]
+            counts[at, 0], column = counts[at, 0] + 1, column + stride
+        ahead[at] = column - runs[run, END]
+    return means / counts

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+
+from pomona import ColorFinder, PomonaError
+from pomona.objects.locate import DEPTH_COLUMNS, locate
+from pomona.objects.measure import measure
+from pomona.objects.table import Objects
+from pomona.samples.depth import canopy
+from pomona.samples.solids import Stage
+
+RED, GREEN = (0.8, 0.15, 0.15), (0.2, 0.5, 0.2)
+
+
+@pytest.fixture
+def stage(rng):
+    stage = Stage((240, 320), rng)
+    stage.sheet(np.array([0, 0, 2.0]), np.array([3.0, 0, 0]), np.array([0, 3.0, 0]), GREEN)
+    return stage
+
+
+def located(stage, ids, depth=None, **options):
+    image, ids = stage.photograph("").image, ids.astype(np.int32)
+    objects = Objects(ids, {"object": np.arange(1, ids.max() + 1)} | measure(ids, ids.max(), image))
+    return locate(objects, image, stage.sense(0.002, True) if depth is None else depth, stage.camera, **options)
+
+
+def centers(objects):
+    return np.column_stack([objects.x_m, objects.y_m, objects.z_m])
+
+
+def test_centers_diameters_and_honest_errors():
+    rows = []
+    for scene in map(canopy, range(20, 23)):
+        found = ColorFinder("red").find(scene.example.image, depth=scene.depth, camera=scene.camera, max_distance=1.8)
+        assert np.nanmax(found.z_m) < 1.5
+        for number, solid in enumerate(scene.solids, 1):
+            seen = (scene.surface_ids == number).sum() / max(solid.whole_pixels, 1)
+            if solid.shape == "sphere" and solid.center[2] < 1.5 and seen >= 0.6:
+                gaps = 1000 * np.linalg.norm(centers(found) - solid.center, axis=1)
+                at = np.nanargmin(gaps)
+                error = found.diameter_mm[at] - 2000 * solid.radius
+                rows.append(
+                    (
+                        gaps[at],
+                        error / (2000 * solid.radius),
+                        gaps[at] / found.center_error_mm[at],
+                        error / found.diameter_error_mm[at],
+                    )
+                )
+                assert found.visible_share[at] == pytest.approx(seen, abs=0.15)
+    assert len(rows) > 20
+    assert (np.abs(rows).max(0) < (2, 0.03, 5, 5)).all()
+    assert (np.median(np.abs(rows), axis=0)[2:] > 0.3).all()
+
+
+def test_depth_separates_fruit_that_overlap(stage):
+    truth = np.array([[0, 0, 0.6], [0.04, 0.01, 0.7]])
+    for center in truth:
+        stage.sphere(center, 0.04, RED, stage.new_object(1))
+    found = located(stage, stage.ids > 0)
+    np.testing.assert_allclose(centers(found), truth, atol=0.002)
+    assert (found.ids == stage.ids)[stage.ids > 0].mean() > 0.97
+
+
+def test_a_leaf_stays_out_of_the_fit_and_the_way_in_avoids_it(stage):
+    stage.sphere(np.array([0, 0, 0.6]), 0.04, RED, stage.new_object(1))
+    whole = stage.ids.copy()
+    assert located(stage, whole).approach_z[0] == pytest.approx(1, abs=1e-3)
+    stage.sheet(np.array([-0.032, 0, 0.53]), np.array([0.028, 0, 0]), np.array([0, 0.06, 0]), GREEN)
+    found = located(stage, whole)
+    assert found.diameter_mm.tolist() == pytest.approx([80], rel=0.02)
+    assert found.visible_share[0] == pytest.approx(stage.ids.sum() / whole.sum(), abs=0.05)
+    assert found.approach_x[0] < -0.4
+    assert found.clearance_mm[0] > 40
+
+
+def test_parts_cut_by_a_twig_are_one_fruit(stage):
+    stage.sphere(np.array([0, 0, 0.6]), 0.04, RED, stage.new_object(1))
+    stage.can(np.array([0, 0, 0.5]), 0.005, np.array([0, 0.2, 0.01]), GREEN)
+    found = located(stage, stage.ids * (1 + (np.arange(320) > 160)))
+    assert found.area_px.tolist() == [stage.ids.sum()]
+
+
+def test_too_little_depth_or_a_flat_thing_leaves_the_fields_empty(stage):
+    stage.sphere(np.array([0, 0, 0.6]), 0.04, RED, stage.new_object(1))
+    depth = stage.sense(0.002, True)
+    depth[(stage.ids > 0) & (stage.rng.random(depth.shape) > 0.01)] = 0
+    for found in (located(stage, stage.ids, depth, max_distance=1), located(stage, np.roll(stage.ids, 100, axis=1))):
+        assert len(found) == 1
+        assert np.isnan([found[name] for name in DEPTH_COLUMNS]).all()
+    assert len(located(stage, stage.ids, depth, max_distance=0.5)) == 0
+    assert len(located(stage, 0 * stage.ids).x_m) == 0
+    with pytest.raises(PomonaError, match="align"):
+        located(stage, stage.ids, depth[::2, ::2])

@@ -2,6 +2,8 @@
 
 import multiprocessing
 import re
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -18,6 +20,11 @@ from pomona.io.tables import read_rows
 from pomona.pixels.truth import UNLABELED, Example, Truth
 from pomona.scoring.agreement import Tally, tally_boxes, tally_count, tally_pixels
 
+POMONA = (sys.executable, "-m", "pomona")
+_LAUNCHER = """import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 Result = tuple[np.ndarray, np.ndarray | None]
 """An object mask, and (n, 4) boxes."""
 
@@ -85,6 +92,15 @@ def in_fresh_process(work: Callable[..., Any], *arguments: Any) -> tuple[Any, st
     """The result, and the peak memory of the whole process (on Linux)."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_with_peak_memory, work, *arguments).result()
+
+
+def command_cost(command: Sequence[object]) -> tuple[float, float]:
+    """Seconds, and the peak megabytes of its largest process. A small launcher keeps this process's memory out."""
+    report = subprocess.run([sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)], capture_output=True, text=True)
+    if report.returncode:
+        raise RuntimeError(report.stderr)
+    seconds, kilobytes = map(float, report.stdout.split()[-2:])
+    return seconds, kilobytes / 1024
 
 
 def pair(figures: dict[str, float]) -> str:

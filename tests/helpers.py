@@ -1,8 +1,10 @@
 import csv
 import os
+import time
 from contextlib import contextmanager
 
 import numpy as np
+from hypothesis import strategies as st
 
 import pomona
 from pomona.compute.threads import thread_count
@@ -63,3 +65,27 @@ def die_on_three(source):
     if source.name == "3":
         os._exit(9)
     return Record({"image": source.name})
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*") if ".pomona" not in path.parts}
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        time.sleep(0.005)
+    return result
+
+
+def damaged(content):
+    """A strategy: these bytes with a short stretch replaced by noise, or by something that parsers know."""
+    words = st.sampled_from([b"", b"-", b"0", b"1e999", b"NaN", b"null", b"[]", b"{}", b'"', b"\n", b"99999999999"])
+    return st.builds(
+        lambda start, length, new: content[:start] + new + content[start + length :],
+        st.integers(0, len(content)),
+        st.integers(0, 6),
+        words | st.binary(max_size=4),
+    )

@@ -21,6 +21,14 @@ _HOMES = {
     "color_feature": "pixels.color.gray_centered",
     "condense": "pixels.condensing",
     "decompose": "pixels.color.gray_centered",
+    "Camera": "surfaces.camera",
+    "Surfaces": "surfaces.table",
+    "find_surfaces": "surfaces.segment",
+    "read_camera": "io.cameras",
+    "read_depth": "io.depth",
+    "read_points": "io.depth",
+    "to_pandas": "io.exports",
+    "to_supervision": "io.exports",
     "load": "api",
     "multiedit": "pixels.editing",
     "read_image": "io.photos",
@@ -40,6 +48,11 @@ if TYPE_CHECKING:
     from pomona.finders.grader import Grader as Grader
     from pomona.finders.grader_teaching import teach_grader as teach_grader
     from pomona.finders.tray import TrayFinder as TrayFinder
+    from pomona.io.cameras import read_camera as read_camera
+    from pomona.io.depth import read_depth as read_depth
+    from pomona.io.depth import read_points as read_points
+    from pomona.io.exports import to_pandas as to_pandas
+    from pomona.io.exports import to_supervision as to_supervision
     from pomona.io.photos import read_image as read_image
     from pomona.objects.scale import Scale as Scale
     from pomona.objects.table import Objects as Objects
@@ -49,6 +62,9 @@ if TYPE_CHECKING:
     from pomona.pixels.editing import multiedit as multiedit
     from pomona.pixels.estimator import MultieditCondenseClassifier as MultieditCondenseClassifier
     from pomona.pixels.mean_shift import mean_shift as mean_shift
+    from pomona.surfaces.camera import Camera as Camera
+    from pomona.surfaces.segment import find_surfaces as find_surfaces
+    from pomona.surfaces.table import Surfaces as Surfaces
 
 
 def __getattr__(name: str) -> Any:

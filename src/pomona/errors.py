@@ -13,6 +13,14 @@ class PomonaWarning(UserWarning):
     """Something was passed over, and the rest was done."""
 
 
+@contextmanager
+def needing_extra(extra: str, what: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise PomonaError(f'{what} needs the extra `{extra}`; in a clone, run pip install ".[{extra}]"') from error
+
+
 def warn_passed_over(names: Sequence[str], what: str) -> None:
     if names:
         shown = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

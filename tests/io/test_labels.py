@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import disk
+from helpers import damaged, disk
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -14,6 +14,7 @@ from pycocotools import mask as coco_mask
 
 from pomona import PomonaError, PomonaWarning
 from pomona.io.labels.label_set import read_labels
+from pomona.io.pictures import ids_png
 
 SIZE = (40, 60)
 SQUARE = [10, 10, 20, 10, 20, 20, 10, 20]
@@ -200,3 +201,26 @@ def test_any_coco_field_gives_labels_or_a_clear_error(tmp_path_factory, field, v
             assert truth_from(path)[0].classes.shape == SIZE
     except PomonaError as error:
         assert "any.json" in str(error)
+
+
+LABELME = {"imagePath": "a.jpg", "shapes": [{"label": "b", "points": [[9, 9], [20, 20]], "shape_type": "circle"}]}
+WHOLE_FILES = {
+    "a.json": json.dumps(LABELME).encode(),
+    "all.json": json.dumps(coco({"segmentation": [SQUARE]})).encode(),
+    "a.txt": b"0 0.5 0.5 0.2 0.2\n1 0.1 0.1 0.4 0.1 0.4 0.4\n",
+    "a.png": ids_png(SQUARE_MASK, 1),
+}
+
+
+@pytest.mark.parametrize("name", WHOLE_FILES)
+def test_a_damaged_label_file_gives_labels_or_a_clear_error(tmp_path, name):
+    @given(damaged(WHOLE_FILES[name]))
+    def check(content):
+        (tmp_path / name).write_bytes(content)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                assert truth_from(tmp_path)[0].classes.shape == SIZE
+        except PomonaError as error:
+            assert tmp_path.name in str(error)
+
+    check()

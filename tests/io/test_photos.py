@@ -1,5 +1,6 @@
 import struct
 import zlib
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -82,3 +83,10 @@ def test_folders_are_searched_in_order_and_outputs_never_share_a_name(tmp_path):
     sources = name_sources(photos_in(inputs), input_root(inputs))
     assert [source.stem for source in sources] == ["a.jpg", "a.png", "row/IMG_9", "row/IMG_10", "é 果"]
     assert sorted(source.name for source in sources) == sorted(photos)
+
+
+def test_heic_comes_upright():
+    # Stored 64 wide, red left of blue, with a quarter turn to the right.
+    photo = read_image(Path(__file__).with_name("turned.heic"))
+    assert photo.shape == (64, 32, 3)
+    np.testing.assert_allclose(photo[[4, -4], 4], [(200, 30, 30), (30, 30, 200)], atol=4)

@@ -1,5 +1,6 @@
 import errno
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import die_on_three, rows_of
+from helpers import contents, die_on_three, rows_of
 from PIL import Image
 
 import pomona
@@ -29,10 +30,6 @@ def find(cli, photos, model, tmp_path):
         return tmp_path / out
 
     return run
-
-
-def contents(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*") if ".pomona" not in path.parts}
 
 
 def test_the_folder_holds_what_the_library_finds(find, photos, finder):
@@ -150,12 +147,11 @@ def test_a_worker_that_dies_fails_only_its_input():
 
 
 def test_a_full_disk_ends_the_run_and_the_same_command_finishes_it(find, monkeypatch):
-    def fail(file, classes):
-        file.write(b"half")
+    def fail(draft, path):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr("pomona.jobs.find.write_mask", fail)
+        patch.setattr(Path, "replace", lambda draft, path: (fail if path.suffix == ".png" else os.replace)(draft, path))
         out = find(status=2)
     assert "No space left" in find.result.stderr
     assert not [*out.glob("masks/*"), *out.glob("*.csv")]
@@ -171,3 +167,17 @@ def test_a_killed_run_is_finished_by_the_same_command(find, photos, model, tmp_p
             time.sleep(0.002)
         run.kill()
     assert contents(find()) == contents(find(out="fresh"))
+
+
+def test_after_a_crash_even_a_small_run_uses_a_worker(find, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("pomona.jobs.find.read_image", lambda *_, **__: sys.exit(9))
+        find(status=9)
+        assert len(rows_of(find() / "images.csv")) == 3
+
+
+def test_more_objects_than_an_id_picture_holds_are_refused(find, monkeypatch):
+    monkeypatch.setattr("pomona.io.pictures._MOST_IDS", 3)
+    find(status=1)
+    assert "out of --write" in find.result.stderr
+    assert len(rows_of(find("--write", "tables", out="tables") / "objects.csv")) > 9

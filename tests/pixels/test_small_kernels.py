@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
 from helpers import disk
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import ndimage
 from scipy.sparse.csgraph import dijkstra
 
+from pomona.compute.sorting import order_of, quantile_at
 from pomona.grading.descriptors import _outline_traits
 from pomona.objects.grains import _fit_grains
 from pomona.pixels.color.growing import best_circle, color_planes, grow, survey_cores
@@ -102,3 +105,10 @@ def test_adam_matches_its_formula(rng):
         mean, square = 0.9 * mean + 0.1 * gradient, 0.99 * square + 0.01 * gradient**2
         expected -= rate * (0.5 * expected + mean / (1 - 0.9**step) / np.sqrt(square / (1 - 0.99**step)))
     np.testing.assert_allclose(values, expected, atol=1e-5)
+
+
+@given(st.lists(st.integers(-5, 5).map(float), min_size=1, max_size=40), st.floats(0, 0.99))
+def test_sorting_and_selection(values, share):
+    values = np.array(values)
+    assert order_of(values).tolist() == np.argsort(values, kind="stable").tolist()
+    assert values[quantile_at(values, share)] == np.sort(values)[int(share * len(values))]

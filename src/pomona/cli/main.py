@@ -9,8 +9,9 @@ import typer
 from typer import Argument, Option
 
 from pomona import __version__
+from pomona.cli.groups import with_groups
 from pomona.cli.options import AsJson, OutputFolder, OutputModel, finder_from
-from pomona.cli.runs import find, grade, teach_grader
+from pomona.cli.runs import find, grade, surfaces, teach_grader
 from pomona.cli.terminal import counted, figures_line, say, say_table, session
 from pomona.errors import PomonaError
 
@@ -106,14 +107,13 @@ def _say_validation(finder: "Finder") -> None:
         say("Not checked on held-out photos: that takes at least two photos with labeled objects.")
 
 
-app.command()(find)
-app.command()(teach_grader)
-app.command()(grade)
+for command in (find, teach_grader, grade, surfaces):
+    app.command()(with_groups(command))
 
 
 @app.command()
 def score(
-    output: Annotated[Path, Argument(metavar="OUT", help="An output folder of `find` or `grade`.")],
+    output: Annotated[Path, Argument(metavar="OUT", help="An output folder of `find`, `grade` or `surfaces`.")],
     truth: Annotated[Path, Option(help="Labels as for `teach`, or a folder with masks/, boxes.csv or counts.csv.")],
     scene_class: Annotated[list[str] | None, Option(help="A labeled class that is no object. Repeatable.")] = None,
     as_json: AsJson = False,
@@ -125,11 +125,23 @@ def score(
 
         result = score_run(output, truth, scene_class or (), progress)
     if as_json:
-        say(json.dumps({"photos": result.photos, **result.figures, "class_iou": result.class_iou}))
+        say(
+            json.dumps(
+                {
+                    "photos": result.photos,
+                    **result.figures,
+                    **({"hoover": result.hoover} if result.hoover else {"class_iou": result.class_iou}),
+                }
+            )
+        )
         return
     rows = {FIGURE_NAMES[name]: value for name, value in result.figures.items()}
     rows |= {f"IoU of {name}": value for name, value in result.class_iou.items()}
     say_table({"photos": result.photos} | {name: f"{value:.4f}" for name, value in rows.items()})
+    if result.hoover:
+        say("tolerance" + "".join(f"{kind:>9}" for kind in result.hoover[0.8]))
+        for tolerance, counts in result.hoover.items():
+            say(f"{tolerance:>9.2f}" + "".join(f"{count:>9}" for count in counts.values()))
 
 
 @app.command()

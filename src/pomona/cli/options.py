@@ -1,5 +1,6 @@
 """Options that several commands share, and what they stand for."""
 
+from dataclasses import asdict, dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -7,9 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from pomona.errors import PomonaError
+from pomona.progress import Progress
 
 if TYPE_CHECKING:
     from pomona.finders.finder import Finder
+    from pomona.jobs.batch import Execution
+    from pomona.jobs.options import DepthOptions, Limit
     from pomona.objects.scale import Scale
 
 
@@ -25,31 +29,78 @@ OutputModel = Annotated[Path, Option("-o", "--output", help="Model file to write
 Colors = Annotated[list[str] | None, Option(help="Find by a color name, hex value or crop file. Repeatable.")]
 Tray = Annotated[bool, Option("--tray", help="Find whatever lies on a plain background.")]
 
-MmPerPx = Annotated[float | None, Option(help="Scale: millimeters per pixel.")]
-Dpi = Annotated[float | None, Option(help="Scale: a scanner's dots per inch.")]
-CoinMm = Annotated[float | None, Option(help="Scale: the diameter of a coin in each photo.")]
-MarkerMm = Annotated[float | None, Option(help="Scale: the side of an ArUco marker in each photo.")]
-
-MinArea = Annotated[str | None, Option(metavar="AREA", help="Drop smaller objects: 200 (pixels) or 5mm2.")]
-MaxArea = Annotated[str | None, Option(metavar="AREA", help="Drop larger objects.")]
-MinLength = Annotated[str | None, Option(metavar="LENGTH", help="Drop shorter objects: 20 (pixels) or 3mm.")]
-MaxLength = Annotated[str | None, Option(metavar="LENGTH", help="Drop longer objects.")]
-MinCircularity = Annotated[float, Option(min=0, max=1, help="Drop less round objects; a disk has 1.")]
-WholeOnly = Annotated[bool, Option("--whole-only", help="Drop objects that touch the photo's border.")]
-
-ALL_OUTPUTS = "masks,objects,overlays,report"
-Write = Annotated[str, Option(help="What to write beside the tables, or `tables`.")]
-Workers = Annotated[int | None, Option(min=1, help="Processes. [default: one per core on large batches]")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace another run's results in the folder.")]
+CameraFile = Annotated[Path | None, Option(help="Intrinsics: camera.json, Open3D's JSON or ROS camera_info YAML.")]
+DepthScale = Annotated[float | None, Option(help="Meters per unit of depth, such as 0.001.")]
+Write = Annotated[str | None, Option(help="What to write beside the tables, with commas between; or `tables`.")]
 
 
-def scale_from(
-    mm_per_px: float | None, dpi: float | None, coin_mm: float | None, marker_mm: float | None
-) -> "Scale | None":
-    from pomona import Scale
+def outputs_from(write: str | None, usual: tuple[str, ...]) -> tuple[str, ...]:
+    return usual if write is None else tuple(sorted({kind.strip().lower() for kind in write.split(",")} - {"tables"}))
 
-    given = (mm_per_px, dpi, coin_mm, marker_mm) != (None,) * 4
-    return Scale(mm_per_px=mm_per_px, dpi=dpi, coin_mm=coin_mm, marker_mm=marker_mm) if given else None
+
+@dataclass(frozen=True)
+class ScaleOptions:
+    mm_per_px: Annotated[float | None, Option(help="Scale: millimeters per pixel.")] = None
+    dpi: Annotated[float | None, Option(help="Scale: a scanner's dots per inch.")] = None
+    coin_mm: Annotated[float | None, Option(help="Scale: the diameter of a coin in each photo.")] = None
+    marker_mm: Annotated[float | None, Option(help="Scale: the side of an ArUco marker in each photo.")] = None
+
+    def chosen(self) -> "Scale | None":
+        from pomona import Scale
+
+        return None if self == ScaleOptions() else Scale(**asdict(self))
+
+
+@dataclass(frozen=True)
+class FilterOptions:
+    min_area: Annotated[str | None, Option(metavar="AREA", help="Drop smaller objects: 200 (pixels) or 5mm2.")] = None
+    max_area: Annotated[str | None, Option(metavar="AREA", help="Drop larger objects.")] = None
+    min_length: Annotated[str | None, Option(metavar="SIZE", help="Drop shorter objects: 20 (pixels) or 3mm.")] = None
+    max_length: Annotated[str | None, Option(metavar="SIZE", help="Drop longer objects.")] = None
+    min_circularity: Annotated[float, Option(min=0, max=1, help="Drop less round objects; a disk has 1.")] = 0
+    whole_only: Annotated[bool, Option("--whole-only", help="Drop objects that touch the photo's border.")] = False
+
+    def limits(self) -> "tuple[Limit, ...]":
+        from pomona.jobs.options import size_limits
+
+        sizes = size_limits("area", self.min_area, self.max_area) + size_limits(
+            "length", self.min_length, self.max_length
+        )
+        return (*sizes, *[("circularity", self.min_circularity, None)] * (self.min_circularity > 0))
+
+
+@dataclass(frozen=True)
+class LocatingOptions:
+    depth: Annotated[Path | None, Option(help="Locate in 3D: a folder of depth frames, named like the photos.")] = None
+    camera: CameraFile = None
+    depth_scale: DepthScale = None
+    max_distance: Annotated[float | None, Option(min=0.001, help="With --depth: drop fruit past so many meters.")] = (
+        None
+    )
+
+    def chosen(self) -> "DepthOptions | None":
+        from pomona import read_camera
+        from pomona.jobs.options import DepthOptions
+
+        if self == LocatingOptions():
+            return None
+        if not (self.depth and self.camera):
+            raise PomonaError("locating takes both --depth DIR and --camera FILE")
+        camera = read_camera(self.camera, self.depth_scale)
+        return DepthOptions(str(self.depth.absolute()), camera, self.depth_scale, self.max_distance)
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    write: Write = None
+    workers: Annotated[int | None, Option(min=1, help="Processes. [default: one per core on large batches]")] = None
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace another run's results in the folder.")] = False
+
+    def execution(self, progress: Progress) -> "Execution":
+        from pomona.jobs.batch import Execution
+
+        return Execution(self.workers, self.scheduler, self.overwrite, progress)
 
 
 def finder_from(model: Path | None, colors: list[str] | None, tray: bool, **color_options: Any) -> "Finder":

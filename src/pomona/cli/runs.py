@@ -1,4 +1,4 @@
-"""The commands that find and grade."""
+"""The commands that run over many inputs."""
 
 from collections.abc import Callable
 from enum import StrEnum
@@ -9,28 +9,20 @@ import typer
 from typer import Argument, Option
 
 from pomona.cli.options import (
-    ALL_OUTPUTS,
-    CoinMm,
+    CameraFile,
     ColorMethod,
     Colors,
-    Dpi,
+    DepthScale,
+    FilterOptions,
     Inputs,
-    MarkerMm,
-    MaxArea,
-    MaxLength,
-    MinArea,
-    MinCircularity,
-    MinLength,
-    MmPerPx,
+    LocatingOptions,
     OutputFolder,
     OutputModel,
-    Overwrite,
+    RunOptions,
+    ScaleOptions,
     Tray,
-    WholeOnly,
-    Workers,
-    Write,
     finder_from,
-    scale_from,
+    outputs_from,
 )
 from pomona.cli.terminal import SOME_FAILED, counted, say, session
 from pomona.errors import PomonaError
@@ -43,6 +35,19 @@ class GradingMethod(StrEnum):
     ellipses = "ellipses"
 
 
+class Shapes(StrEnum):
+    all = "all"
+    planes = "planes"
+
+
+class Criterion(StrEnum):
+    bayes = "bayes"
+    gaussian = "gaussian"
+    fit = "fit"
+    normal = "normal"
+    mir = "mir"
+
+
 def find(
     inputs: Inputs,
     output: OutputFolder,
@@ -53,49 +58,36 @@ def find(
     widen: Annotated[float, Option(help="How many times as much of the scene the photos span as the taught ones.")] = 1,
     patch_size: Annotated[int | None, Option(help="With published colors. [default: 3]")] = None,
     clusters: Annotated[int | None, Option(help="With published colors. [default: 2]")] = None,
-    mm_per_px: MmPerPx = None,
-    dpi: Dpi = None,
-    coin_mm: CoinMm = None,
-    marker_mm: MarkerMm = None,
-    min_area: MinArea = None,
-    max_area: MaxArea = None,
-    min_length: MinLength = None,
-    max_length: MaxLength = None,
-    min_circularity: MinCircularity = 0,
-    whole_only: WholeOnly = False,
-    write: Write = ALL_OUTPUTS,
-    workers: Workers = None,
-    overwrite: Overwrite = False,
+    *,
+    scale: ScaleOptions,
+    locating: LocatingOptions,
+    filters: FilterOptions,
+    run: RunOptions,
 ) -> None:
-    """Find, count and measure. The same command again finishes an interrupted run."""
-    _run(
-        locals(),
-        lambda: finder_from(model, color, tray, method=color_method, patch_size=patch_size, clusters=clusters).widened(
+    """Find, count, measure and locate. The same command again finishes an interrupted run.
+
+    --write takes masks, objects, overlays and report (the default), and features, coco, yolo and labelme.
+    """
+
+    def finder() -> Any:
+        return finder_from(model, color, tray, method=color_method, patch_size=patch_size, clusters=clusters).widened(
             widen
-        ),
-    )
+        )
+
+    _run(inputs, output, finder, scale, locating, filters, run)
 
 
 def grade(
     inputs: Inputs,
     output: OutputFolder,
     model: Annotated[Path, Option(help="A grader from `pomona teach-grader`.")],
-    mm_per_px: MmPerPx = None,
-    dpi: Dpi = None,
-    coin_mm: CoinMm = None,
-    marker_mm: MarkerMm = None,
-    min_area: MinArea = None,
-    max_area: MaxArea = None,
-    min_length: MinLength = None,
-    max_length: MaxLength = None,
-    min_circularity: MinCircularity = 0,
-    whole_only: WholeOnly = False,
-    write: Write = ALL_OUTPUTS,
-    workers: Workers = None,
-    overwrite: Overwrite = False,
+    *,
+    scale: ScaleOptions,
+    filters: FilterOptions,
+    run: RunOptions,
 ) -> None:
     """Accept or reject each object, and report on the lot."""
-    _run(locals(), lambda: _grader(model))
+    _run(inputs, output, lambda: _grader(model), scale, LocatingOptions(), filters, run)
 
 
 def _grader(path: Path) -> Any:
@@ -106,40 +98,62 @@ def _grader(path: Path) -> Any:
     return grader
 
 
-def _run(given: dict[str, Any], model: Callable[[], Any]) -> None:
-    """`given` holds the arguments that `find` and `grade` share."""
+def _run(
+    inputs: list[Path],
+    output: Path,
+    model: Callable[[], Any],
+    scale: ScaleOptions,
+    locating: LocatingOptions,
+    filters: FilterOptions,
+    run: RunOptions,
+) -> None:
     with session() as progress:
         loaded = model()
         from pomona.jobs.find import find_in
-        from pomona.jobs.options import FindOptions, size_limits
+        from pomona.jobs.options import OUTPUTS, FindOptions
 
-        kinds = tuple(sorted({kind.strip().lower() for kind in given["write"].split(",")} - {"tables"}))
-        limits = [
-            limit
-            for size in ("area", "length")
-            for limit in size_limits(size, given[f"min_{size}"], given[f"max_{size}"])
-        ]
-        limits += [("circularity", given["min_circularity"], None)] * (given["min_circularity"] > 0)
-        scale = scale_from(given["mm_per_px"], given["dpi"], given["coin_mm"], given["marker_mm"])
-        options = FindOptions(kinds, scale, tuple(limits), given["whole_only"])
-        summary = find_in(
-            given["inputs"],
-            given["output"],
-            loaded,
-            options,
-            workers=given["workers"],
-            overwrite=given["overwrite"],
-            progress=progress,
-        )
-    for row in summary.failures[:_FAILURES_SHOWN]:
-        say(f"failed: {row['image']}: {row['error']}", note=True)
+        kinds = outputs_from(run.write, OUTPUTS)
+        options = FindOptions(kinds, scale.chosen(), filters.limits(), filters.whole_only, locating.chosen())
+        summary = find_in(inputs, output, loaded, options, run.execution(progress))
+    _say_outcome(summary, f"{counted(summary.objects, 'object')} in {counted(summary.done, 'photo')}", output)
     if summary.lot.warning:
         say(f"warning: {summary.lot.warning}", note=True)
-    failed = f"; {summary.failed:,} failed" if summary.failed else ""
-    see = given["output"] / ("report.html" if "report" in kinds else "images.csv")
-    say(f"Found {counted(summary.objects, 'object')} in {counted(summary.done, 'photo')}{failed}. See {see}")
     for name, share in summary.lot.shares.items():
         say(f"{share.value:.1%} {name} (95% interval {share.low:.1%} to {share.high:.1%})")
+    raise typer.Exit(SOME_FAILED if summary.failed else 0)
+
+
+def _say_outcome(summary: Any, found: str, output: Path) -> None:
+    for row in summary.failures[:_FAILURES_SHOWN]:
+        say(f"failed: {row['image']}: {row['error']}", note=True)
+    failed, report = f"; {summary.failed:,} failed" if summary.failed else "", output / "report.html"
+    say(f"Found {found}{failed}. See {report if report.exists() else output / 'images.csv'}")
+
+
+def surfaces(
+    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Depth frames or organized clouds, or folders.")],
+    output: OutputFolder,
+    camera: CameraFile = None,
+    depth_scale: DepthScale = None,
+    shapes: Annotated[Shapes, Option(help="all adds spheres, cylinders and smooth patches.")] = Shapes.all,
+    criterion: Annotated[Criterion, Option(help="When flat regions merge.")] = Criterion.bayes,
+    *,
+    run: RunOptions,
+) -> None:
+    """Find planes, spheres, cylinders and smooth patches in depth frames.
+
+    --write takes surfaces, clouds, overlays and report; all by default.
+    """
+    with session() as progress:
+        from pomona import read_camera
+        from pomona.jobs.surfaces import SURFACE_OUTPUTS, SurfaceOptions, surfaces_in
+
+        lens = read_camera(camera, depth_scale) if camera else None
+        options = SurfaceOptions(
+            outputs_from(run.write, SURFACE_OUTPUTS), shapes.value, criterion.value, lens, depth_scale
+        )
+        summary = surfaces_in(inputs, output, options, run.execution(progress))
+    _say_outcome(summary, f"{counted(summary.shapes.total(), 'surface')} in {counted(summary.done, 'frame')}", output)
     raise typer.Exit(SOME_FAILED if summary.failed else 0)
 
 
@@ -152,10 +166,8 @@ def teach_grader(
     finder: Annotated[Path | None, Option(help="Find with this model. [default: the tray finder]")] = None,
     color: Colors = None,
     tray: Tray = False,
-    mm_per_px: MmPerPx = None,
-    dpi: Dpi = None,
-    coin_mm: CoinMm = None,
-    marker_mm: MarkerMm = None,
+    *,
+    scale: ScaleOptions,
 ) -> None:
     """Teach a grader from good samples."""
     with session() as progress:
@@ -169,7 +181,7 @@ def teach_grader(
             method=method.value,
             finder=finder_from(finder, color, tray) if finder or color or tray else None,
             false_reject=false_reject,
-            scale=scale_from(mm_per_px, dpi, coin_mm, marker_mm),
+            scale=scale.chosen(),
             progress=progress,
         )
         grader.save(output)

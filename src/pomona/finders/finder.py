@@ -10,8 +10,10 @@ from numpy.typing import ArrayLike
 from pydantic import BaseModel, Field
 
 from pomona.errors import PomonaError
-from pomona.io.model_file import model_bytes, write_model
+from pomona.io.files import write_bytes
+from pomona.io.model_file import model_bytes
 from pomona.objects.extract import ObjectRules, extract_objects
+from pomona.objects.locate import locate
 from pomona.objects.scale import Calibration, Scale
 from pomona.objects.table import Objects
 from pomona.pixels.color.grown import GrownColorModel
@@ -24,6 +26,7 @@ from pomona.pixels.photo import ChannelOrder, split_alpha
 from pomona.pixels.pixel_map import PixelMap
 from pomona.pixels.tray.model import TrayModel
 from pomona.pixels.truth import MAX_CLASSES, Classes
+from pomona.surfaces.camera import Camera
 
 _MODELS: dict[str, type[PixelModel]] = {
     model.method: model
@@ -92,16 +95,36 @@ class Finder:
         """The class index of each pixel, as (H, W) uint8; 0 is background."""
         return self._mask(self._look(image, order, None))
 
-    def find(self, image: ArrayLike, *, order: ChannelOrder = "rgb", scale: Scale | None = None) -> Objects:
-        """The photo's objects: cleaned, split, filtered and measured, with a `scale` in millimeters too."""
-        return self._objects(self._look(image, order, scale))
+    def find(
+        self,
+        image: ArrayLike,
+        *,
+        order: ChannelOrder = "rgb",
+        scale: Scale | None = None,
+        depth: ArrayLike | None = None,
+        camera: Camera | None = None,
+        max_distance: float | None = None,
+    ) -> Objects:
+        """The photo's objects: cleaned, split, filtered and measured, with a `scale` in millimeters too.
+
+        With `depth` (H, W), aligned to the photo, and its `camera`, each fruit also gets its center and diameter.
+        Fruit farther than `max_distance` meters is dropped.
+        """
+        return self._objects(self._look(image, order, scale), depth, camera, max_distance)
 
     def segment_and_find(
-        self, image: ArrayLike, *, order: ChannelOrder = "rgb", scale: Scale | None = None
+        self,
+        image: ArrayLike,
+        *,
+        order: ChannelOrder = "rgb",
+        scale: Scale | None = None,
+        depth: ArrayLike | None = None,
+        camera: Camera | None = None,
+        max_distance: float | None = None,
     ) -> tuple[np.ndarray, Objects]:
         """Both results from one pass of the model."""
         look = self._look(image, order, scale)
-        return self._mask(look), self._objects(look)
+        return self._mask(look), self._objects(look, depth, camera, max_distance)
 
     def widened(self, factor: float) -> "Finder":
         """This finder for photos whose longer side spans `factor` times as much of the scene: a mosaic, a shot from
@@ -116,7 +139,7 @@ class Finder:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file that holds all a run needs."""
-        write_model(Path(path), self.to_bytes())
+        write_bytes(Path(path), self.to_bytes())
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write a `deep` finder's pixel model as one ONNX graph from RGB bytes to scores."""
@@ -126,7 +149,7 @@ class Finder:
             raise PomonaError(f"only models of the deep method can be exported, and this one is {self.model.method}")
         facts = {"classes": self.classes.names, "scene_classes": self.classes.scene, "threshold": self.threshold}
         metadata = {name: json.dumps(value) for name, value in facts.items()}
-        write_model(Path(path), standalone_graph(self.model, len(self.class_names), metadata))
+        write_bytes(Path(path), standalone_graph(self.model, len(self.class_names), metadata))
 
     def to_bytes(self) -> bytes:
         settings, arrays = self.model.state()
@@ -154,8 +177,14 @@ class Finder:
             look.calibration.erase_reference(mask := mask.copy())
         return mask if look.transparent is None else mask * ~look.transparent
 
-    def _objects(self, look: _Look) -> Objects:
+    def _objects(
+        self, look: _Look, depth: ArrayLike | None, camera: Camera | None, max_distance: float | None
+    ) -> Objects:
         objects = extract_objects(look.pixel_map, look.rgb, self.classes, self.rules, look.transparent)
+        if depth is not None and isinstance(camera, Camera):
+            objects = locate(objects, look.rgb, depth, camera, max_distance)
+        elif any(given is not None for given in (depth, camera, max_distance)):
+            raise PomonaError("locating takes both depth and a pomona.Camera")
         return look.calibration.apply(objects) if look.calibration else objects
 
 

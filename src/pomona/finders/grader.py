@@ -16,7 +16,8 @@ from pomona.grading.ellipses import EllipseJudge
 from pomona.grading.full import FullJudge
 from pomona.grading.judge import Judge
 from pomona.grading.lot import Baseline, drift_warning
-from pomona.io.model_file import model_bytes, unpack_model, write_model
+from pomona.io.files import write_bytes
+from pomona.io.model_file import model_bytes, unpack_model
 from pomona.objects.scale import Scale
 from pomona.objects.table import Objects
 from pomona.pixels.model import Arrays
@@ -97,7 +98,7 @@ class Grader:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file that holds all a run needs, the finder included."""
-        write_model(Path(path), self.to_bytes())
+        write_bytes(Path(path), self.to_bytes())
 
     def to_bytes(self) -> bytes:
         settings, arrays = self.judge.state()

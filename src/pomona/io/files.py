@@ -30,6 +30,10 @@ def replacing(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
             draft.unlink()
 
 
-def write_text(path: Path, text: str, scratch: Path | None = None) -> None:
+def write_bytes(path: Path, content: bytes, scratch: Path | None = None) -> None:
     with replacing(path, scratch) as file:
-        file.write(text.encode(errors="backslashreplace"))
+        file.write(content)
+
+
+def write_text(path: Path, text: str, scratch: Path | None = None) -> None:
+    write_bytes(path, text.encode(errors="backslashreplace"), scratch)

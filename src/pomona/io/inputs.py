@@ -1,8 +1,10 @@
 """From the paths a user gives to photos with names of their own."""
 
 import os
-from collections import Counter
-from collections.abc import Sequence
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Sequence, Set
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -12,7 +14,8 @@ from pomona.errors import PomonaError, blaming, warn_passed_over
 from pomona.io.photos import PHOTO_SUFFIXES, list_files, read_image
 from pomona.pixels.photo import ChannelOrder, split_alpha
 
-_OTHER_PICTURES = {".avif", ".gif", ".jxl", ".jp2", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2"}
+_ROLE = re.compile(r"(^|/)(?:rgb|color|depth)[/_-]|[._-](?:rgb|color|depth)$")
+_UNREAD = {".avif", ".gif", ".jxl", ".jp2", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2"}
 Photo = Path | np.ndarray
 Pictures = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Sequence[np.ndarray]
 """A folder, or a list of files or arrays."""
@@ -42,6 +45,8 @@ class Source(NamedTuple):
     """The `image` column: the path below the input folder."""
     stem: str
     """The name of its output files, without their suffix."""
+    depth: str = ""
+    """The path of the depth that goes with it."""
 
 
 def input_root(inputs: Sequence[Path]) -> Path:
@@ -50,26 +55,56 @@ def input_root(inputs: Sequence[Path]) -> Path:
     return Path(os.path.commonpath([path if path.is_dir() else path.parent for path in whole]))
 
 
-def photos_in(inputs: Sequence[Path]) -> list[str]:
-    """Every photo once. A file that is named outright counts whatever its suffix."""
-    photos: dict[str, str] = {}
+def files_in(inputs: Sequence[Path], suffixes: Set[str], what: str) -> list[str]:
+    """Every such file once. One that is named outright counts whatever its suffix."""
+    files: dict[str, str] = {}
     for path in inputs:
         if not path.exists():
             raise PomonaError(f"{path}: no such file or folder")
-        found = _photos_below(path) if path.is_dir() else [str(path)]
+        found = _files_below(path, suffixes) if path.is_dir() else [str(path)]
         if not found:
-            raise PomonaError(f"{path}: holds no photos (JPEG, PNG, TIFF, BMP, WebP or HEIC)")
-        photos |= {os.path.abspath(photo): photo for photo in found}  # noqa: PTH100
-    return list(photos.values())
+            raise PomonaError(f"{path}: holds no {what}")
+        files |= {os.path.abspath(file): file for file in found}  # noqa: PTH100
+    return list(files.values())
 
 
-def _photos_below(folder: Path) -> list[str]:
-    photos: list[str] = []
+def photos_in(inputs: Sequence[Path]) -> list[str]:
+    return files_in(inputs, PHOTO_SUFFIXES, "photos (JPEG, PNG, TIFF, BMP, WebP or HEIC)")
+
+
+def _files_below(folder: Path, suffixes: Set[str]) -> list[str]:
+    wanted: list[str] = []
     others: list[str] = []
-    for path in list_files(folder, PHOTO_SUFFIXES | _OTHER_PICTURES):
-        (photos if path.suffix.lower() in PHOTO_SUFFIXES else others).append(str(path))
-    warn_passed_over(others, "pictures in formats that are not read")
-    return photos
+    for path in list_files(folder, suffixes | _UNREAD):
+        (wanted if path.suffix.lower() in suffixes else others).append(str(path))
+    warn_passed_over(others, "files in formats that are not read")
+    return wanted
+
+
+class Companions:
+    """The files in a folder that go with photos, such as their depth."""
+
+    def __init__(self, place: Path, suffixes: Set[str]) -> None:
+        self._by_path: defaultdict[str, list[str]] = defaultdict(list)
+        self._by_name: defaultdict[str, list[str]] = defaultdict(list)
+        for file in files_in([place], suffixes, f"{', '.join(sorted(suffixes))} files"):
+            key = self._key(_as_text(Path(file).relative_to(place if place.is_dir() else place.parent).as_posix()))
+            self._by_path[key].append(os.path.abspath(file))  # noqa: PTH100
+            self._by_name[key.rpartition("/")[2]].append(self._by_path[key][-1])
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._by_name.get(self._key(_as_text(Path(path).name)), ())
+
+    @staticmethod
+    def _key(name: str) -> str:
+        return _ROLE.sub(r"\1", unicodedata.normalize("NFC", str(PurePosixPath(name).with_suffix(""))).casefold())
+
+    def of(self, name: str) -> str:
+        """The one at the same path below its folder, or else for a photo in no subfolder the only one of that name;
+        or "" if there is none."""
+        key = self._key(name)
+        found = self._by_path.get(key) or self._by_name.get(key, [])
+        return found[0] if len(found) == 1 else ""
 
 
 def name_sources(paths: Sequence[str], root: Path) -> list[Source]:
@@ -84,7 +119,7 @@ def name_sources(paths: Sequence[str], root: Path) -> list[Source]:
         while stem.casefold() in taken:
             stem += "~"
         taken.add(stem.casefold())
-        sources.append(Source(path, name, stem))
+        sources.append(Source(os.path.abspath(path), name, stem))  # noqa: PTH100
     return sources
 
 

@@ -10,7 +10,6 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from pomona.errors import PomonaError, blaming
-from pomona.io.files import replacing
 
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 256 << 20
@@ -27,11 +26,6 @@ def model_bytes(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> bytes:
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as entry:
                 np.save(entry, array, allow_pickle=False)
     return buffer.getvalue()
-
-
-def write_model(path: Path, content: bytes) -> None:
-    with replacing(path) as file:
-        file.write(content)
 
 
 def read_model(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

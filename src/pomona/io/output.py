@@ -9,15 +9,26 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from pomona import __version__
 from pomona.errors import PomonaError, blaming
-from pomona.io.files import WriteError, replacing, write_text
+from pomona.io.files import WriteError, replacing, write_bytes, write_text
 from pomona.io.inputs import Source
 from pomona.io.photos import OUTPUT_MARK
 from pomona.io.tables import csv_lines
 
 _CLUTTER = (".DS_Store", "Thumbs.db", "desktop.ini", OUTPUT_MARK)
-_SUMMARIES = ("images.csv", "objects.csv", "report.html")
-_PICTURES = {"masks": ".png", "objects": ".png", "overlays": ".jpg", "features": ".jpg"}
+_SUMMARIES = (*("images.csv", "objects.csv", "surfaces.csv", "report.html", "coco.json", "yolo/data.yaml"),)
+_PICTURES = {
+    "masks": "masks/{}.png",
+    "objects": "objects/{}.png",
+    "surfaces": "surfaces/{}.png",
+    "overlays": "overlays/{}.jpg",
+    "features": "features/{}.jpg",
+    "clouds": "clouds/{}.ply",
+    "labelme": "labelme/{}.json",
+    "yolo": "yolo/labels/{}.txt",
+}
+"""The files that a run may write for each input."""
 
 
 @dataclass
@@ -27,9 +38,11 @@ class Record:
     row: dict[str, Any]
     """Its line of images.csv."""
     lines: str = ""
-    """Its lines of objects.csv."""
+    """Its lines of objects.csv or surfaces.csv."""
     notes: dict[str, Any] = field(default_factory=dict)
     """What the report needs beyond the row."""
+    files: dict[str, bytes] = field(default_factory=dict)
+    """By kind. Whoever holds the folder's lock writes them, so no worker can leave anything behind."""
 
 
 def failure(source: Source, cause: str) -> Record:
@@ -37,11 +50,18 @@ def failure(source: Source, cause: str) -> Record:
 
 
 def picture_path(folder: Path, kind: str, stem: str) -> Path:
-    return folder / kind / f"{stem}{_PICTURES[kind]}"
+    return folder / _PICTURES[kind].format(stem)
 
 
 def scratch_of(folder: Path) -> Path:
     return folder / OUTPUT_MARK / "scratch"
+
+
+def run_facts(command: str, inputs: Sequence[Path], output: Path) -> dict[str, Any]:
+    """The start of every run.json."""
+    if any(path.resolve().is_relative_to(output.resolve()) for path in inputs):
+        raise PomonaError(f"{output}: the output folder must not hold the input")
+    return {"version": __version__, "command": command, "inputs": [str(path.resolve()) for path in inputs]}
 
 
 def read_run(folder: Path) -> dict[str, Any]:
@@ -55,6 +75,7 @@ class OutputFolder:
     def __init__(self, path: Path, journal: sqlite3.Connection) -> None:
         self.path = path
         self._journal = journal
+        self.was_interrupted = (path / "run.json").exists() and not (path / "images.csv").exists()
 
     def unfinished(self, sources: Sequence[Source], written: Collection[str]) -> list[Source]:
         """Forget what is out of date, and return the inputs that are new, changed, failed or lack a picture."""
@@ -79,6 +100,8 @@ class OutputFolder:
         ok = record.row["status"] == "ok"
         if not ok:
             self.remove_pictures(source.stem)
+        for kind, content in record.files.items():
+            write_bytes(picture_path(self.path, kind, source.stem), content, scratch_of(self.path))
         with self._journal:
             self._journal.execute(
                 "INSERT INTO done SELECT stem, stamp, ?, ?, ?, ? FROM wanted WHERE stem = ?",
@@ -91,11 +114,11 @@ class OutputFolder:
         for row, lines, notes in self._journal.execute(query):
             yield Record(json.loads(row), lines, json.loads(notes))
 
-    def write_tables(self, image_columns: Sequence[str], object_columns: Sequence[str]) -> None:
+    def write_tables(self, image_columns: Sequence[str], object_table: str, object_columns: Sequence[str]) -> None:
         scratch = scratch_of(self.path)
         with (
             replacing(self.path / "images.csv", scratch) as images,
-            replacing(self.path / "objects.csv", scratch) as objects,
+            replacing(self.path / object_table, scratch) as objects,
         ):
             images.write(csv_lines([image_columns]).encode())
             objects.write(csv_lines([object_columns]).encode())
@@ -132,10 +155,10 @@ class OutputFolder:
 
 def _stamp(source: Source) -> str:
     try:
-        status = Path(source.path).stat()
+        statuses = [Path(path).stat() for path in (source.path, source.depth) if path]
     except OSError:  # reading it will fail too, and say why
         return ""
-    return f"{source.name} {status.st_size} {status.st_mtime_ns}"
+    return " ".join([source.name, *(f"{status.st_size} {status.st_mtime_ns}" for status in statuses)])
 
 
 @contextmanager

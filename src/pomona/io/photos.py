@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from io import BytesIO
@@ -28,7 +28,7 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 @contextmanager
-def open_upright(path: str | os.PathLike[str]) -> Iterator[Image.Image]:
+def open_upright(path: str | os.PathLike[str], check: Callable[[int, int], None] = check_size) -> Iterator[Image.Image]:
     """The decoded picture, turned as its EXIF orientation says."""
     with blaming(path, "cannot be read as a picture"):
         try:
@@ -39,7 +39,7 @@ def open_upright(path: str | os.PathLike[str]) -> Iterator[Image.Image]:
         except Image.DecompressionBombError:
             raise PomonaError(f"past the limit of {MAX_PIXELS // 10**6} megapixels") from None
         with picture:
-            check_size(picture.height, picture.width)
+            check(picture.height, picture.width)
             ImageOps.exif_transpose(picture, in_place=True)
             yield picture
 

@@ -1,7 +1,7 @@
-"""Writing masks, id pictures and overlays."""
+"""Encoding masks, id pictures and overlays."""
 
 import zlib
-from typing import BinaryIO
+from io import BytesIO
 
 import cv2
 import numpy as np
@@ -21,18 +21,21 @@ def class_color(index: int) -> str:
 PALETTE = np.array([list(bytes.fromhex(class_color(index)[1:])) for index in range(256)], np.uint8)
 
 
-def write_mask(file: BinaryIO, classes: np.ndarray) -> None:
-    picture = Image.fromarray(classes)
+def mask_png(classes: np.ndarray) -> bytes:
+    picture, file = Image.fromarray(classes), BytesIO()
     picture.putpalette(PALETTE.tobytes())
     picture.save(file, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
+    return file.getvalue()
 
 
-def write_ids(file: BinaryIO, ids: np.ndarray, highest: int) -> None:
+def ids_png(ids: np.ndarray, highest: int) -> bytes:
     if highest > _MOST_IDS:
-        raise PomonaError(f"{highest:,} objects do not fit a 16-bit id picture; leave `objects` out of --write")
+        raise PomonaError(f"{highest:,} ids do not fit a 16-bit picture; leave the id pictures out of --write")
     options = [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP, cv2.IMWRITE_PNG_COMPRESSION, 1]
-    file.write(cv2.imencode(".png", ids.astype(np.uint16), options)[1])
+    return cv2.imencode(".png", ids.astype(np.uint16), options)[1].tobytes()
 
 
-def write_jpeg(file: BinaryIO, image: np.ndarray, quality: int = 85) -> None:
-    file.write(cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[1])
+def jpeg(image: np.ndarray, quality: int = 85) -> bytes:
+    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[
+        1
+    ].tobytes()

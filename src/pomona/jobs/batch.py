@@ -1,49 +1,76 @@
-"""Running one task over many inputs."""
+"""Running one task over many inputs, into an output folder."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 from pomona.compute.threads import core_count
-from pomona.errors import cause_of
-from pomona.io.files import WriteError
+from pomona.errors import PomonaError, cause_of
 from pomona.io.inputs import Source
-from pomona.io.output import OutputFolder, Record, failure
-from pomona.jobs.workers import Task, run_in_processes
-from pomona.progress import Progress
+from pomona.io.output import OutputFolder, Record, failure, open_output
+from pomona.jobs.workers import Results, Task, run_in_processes
+from pomona.progress import Progress, silent
 
 _INPUTS_PER_WORKER = 16  # fewer do not repay starting a process
 
 
+@dataclass(frozen=True)
+class Execution:
+    """How a run is carried out. None of this changes its results."""
+
+    workers: int | None = None
+    scheduler: str | None = None
+    overwrite: bool = False
+    progress: Progress = silent
+
+    def __post_init__(self) -> None:
+        if self.workers and self.scheduler:
+            raise PomonaError("--workers counts local processes; with --scheduler the cluster's workers do the job")
+
+
 def _guarded(task: Task, source: Source) -> Record:
-    """Whatever is wrong with one input fails that input alone. A disk that takes no more ends the run."""
+    """Whatever is wrong with one input fails that input alone."""
     try:
         return task(source)
-    except WriteError:
-        raise
     except Exception as error:
         return failure(source, cause_of(error))
 
 
-def _results(task: Task, sources: Sequence[Source], workers: int | None) -> Iterator[tuple[Source, Record]]:
+def _run_locally(task: Task, sources: Sequence[Source], workers: int | None, wary: bool) -> Results:
+    """A few inputs run in this process, unless the last run ended early: one of them may have crashed it."""
     count = min(workers, len(sources)) if workers else min(core_count(), len(sources) // _INPUTS_PER_WORKER)
-    if count == 0 or (count == 1 and workers is None and core_count() > 1):
+    if not sources or (workers is None and count < min(2, core_count()) and not wary):
         return ((source, task(source)) for source in sources)
+    count = max(count, 1)
     return run_in_processes(task, sources, count, threads=max(1, core_count() // count))
 
 
-def run_batch(
-    task: Task,
-    sources: Sequence[Source],
-    folder: OutputFolder,
-    written: Sequence[str],
-    workers: int | None,
-    progress: Progress,
-) -> None:
-    """Do whatever the folder does not hold yet."""
-    rest = folder.unfinished(sources, written)
-    done = len(sources) - len(rest)
-    progress("Finding", done, len(sources))
-    for source, record in _results(partial(_guarded, task), rest, workers):
-        folder.add(source, record)
-        done += 1
-        progress("Finding", done, len(sources))
+@contextmanager
+def _runner(execution: Execution) -> Iterator[Callable[[Task, Sequence[Source], bool], Results]]:
+    if execution.scheduler:
+        from pomona.jobs.cluster import connect, run_on_cluster
+
+        with connect(execution.scheduler) as client:
+            yield lambda task, sources, wary: run_on_cluster(client, task, sources)
+    else:
+        yield lambda task, sources, wary: _run_locally(task, sources, execution.workers, wary)
+
+
+@contextmanager
+def finished_batch(
+    task: Task, sources: Sequence[Source], output: Path, run: dict[str, Any], execution: Execution
+) -> Iterator[OutputFolder]:
+    """Do whatever the folder does not hold yet, then hand it over, still locked, for the summaries."""
+    with _runner(execution) as start, open_output(output, run, overwrite=execution.overwrite) as folder:
+        rest = folder.unfinished(sources, run["options"]["write"])
+        done = len(sources) - len(rest)
+        execution.progress("Finding", done, len(sources))
+        with closing(start(partial(_guarded, task), rest, folder.was_interrupted)) as results:
+            for source, record in results:
+                folder.add(source, record)
+                done += 1
+                execution.progress("Finding", done, len(sources))
+        yield folder

@@ -12,6 +12,7 @@ from pomona.finders.grader import Grader
 from pomona.finders.grader_teaching import teach_grader
 from pomona.finders.tray import TrayFinder
 from pomona.io.files import write_text
+from pomona.jobs.batch import Execution
 from pomona.jobs.find import find_in
 from pomona.jobs.options import FindOptions
 from pomona.jobs.score import score_run
@@ -59,7 +60,7 @@ def run_demo(folder: Path, progress: Progress = silent) -> list[Part]:
     ) -> Part:
         check, output = folder / name / "check", folder / name / run
         summary = find_in(
-            [check / "images"], output, model, FindOptions(scale=scale), overwrite=True, progress=progress
+            [check / "images"], output, model, FindOptions(scale=scale), Execution(overwrite=True, progress=progress)
         )
         return Part(title, command, f"{name}/{run}", summary, score_run(output, check / "labels.json", ["sky"]).figures)
 

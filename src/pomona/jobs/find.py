@@ -1,7 +1,9 @@
 """`pomona find` and `pomona grade`: from photos to an output folder."""
 
 import hashlib
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -9,25 +11,23 @@ from typing import Any
 import cv2
 import numpy as np
 
-from pomona import __version__
-from pomona.errors import PomonaError
+from pomona.errors import PomonaError, blaming
 from pomona.finders.finder import Finder
-from pomona.finders.grader import GRADE_COLUMNS, Grader
+from pomona.finders.grader import Grader
 from pomona.grading.lot import lot_sums
-from pomona.io.files import replacing
-from pomona.io.inputs import Source, input_root, name_sources, photos_in
-from pomona.io.output import Record, open_output, picture_path, scratch_of
+from pomona.io import exports
+from pomona.io.depth import DEPTH_PICTURES, in_meters, read_depth
+from pomona.io.files import replacing, write_text
+from pomona.io.inputs import Companions, Source, input_root, name_sources, photos_in
+from pomona.io.output import OutputFolder, Record, picture_path, run_facts, scratch_of
 from pomona.io.photos import read_image
-from pomona.io.pictures import write_ids, write_jpeg, write_mask
+from pomona.io.pictures import ids_png, jpeg, mask_png
 from pomona.io.tables import column_lines
-from pomona.jobs.batch import run_batch
+from pomona.jobs.batch import Execution, finished_batch
 from pomona.jobs.options import FindOptions
-from pomona.objects.extract import COLUMNS
-from pomona.objects.scale import MM_COLUMNS
 from pomona.objects.table import Objects
 from pomona.pixels.color.published import ColorSettings
 from pomona.pixels.photo import split_alpha
-from pomona.progress import Progress, silent
 from pomona.report.color_panels import draw_color_panels
 from pomona.report.overlay import draw_overlay
 from pomona.report.page import write_report
@@ -45,21 +45,34 @@ class _FindTask:
 
     def __call__(self, source: Source) -> Record:
         pixels = read_image(source.path, alpha=True)
-        mask, objects = self.finder.segment_and_find(pixels, scale=self.options.scale)
+        with blaming(source.depth) if source.depth else nullcontext():
+            mask, objects = self.finder.segment_and_find(pixels, scale=self.options.scale, **self._depth_of(source))
         rgb, objects = split_alpha(pixels)[0], objects.where(self.options.passing(objects))
         if self.grader:
             objects = self.grader.verdicts(rgb, objects)
-        writers: dict[str, Any] = {
-            "objects": lambda file: write_ids(file, objects.ids, len(objects)),
-            "masks": lambda file: write_mask(file, mask),
-            "overlays": lambda file: write_jpeg(file, draw_overlay(rgb, mask, objects, self.finder.classes)),
+        names, beside = self.finder.classes.object_names, picture_path(self.folder, "labelme", source.stem).parent
+        makers: dict[str, Callable[[], bytes]] = {
+            "objects": lambda: ids_png(objects.ids, len(objects)),
+            "masks": lambda: mask_png(mask),
+            "overlays": lambda: jpeg(draw_overlay(rgb, mask, objects, self.finder.classes)),
+            "yolo": lambda: exports.yolo_text(objects, names).encode(),
+            "labelme": lambda: exports.labelme_text(objects, os.path.relpath(source.path, beside)).encode(),
         }
         if isinstance(model := self.finder.model, ColorSettings):
-            writers["features"] = lambda file: write_jpeg(file, draw_color_panels(rgb, model.colors[0]))
-        for kind in (kind for kind in writers if kind in self.options.write):
-            with replacing(picture_path(self.folder, kind, source.stem), scratch_of(self.folder)) as file:
-                writers[kind](file)
-        return self._record(source, mask, objects)
+            makers["features"] = lambda: jpeg(draw_color_panels(rgb, model.colors[0]))
+        record = self._record(source, mask, objects)
+        record.files = {kind: make() for kind, make in makers.items() if kind in self.options.write}
+        if "coco" in self.options.write:
+            record.notes["coco"] = exports.coco_annotations(objects, names)
+        return record
+
+    def _depth_of(self, source: Source) -> dict[str, Any]:
+        if not (given := self.options.depth):
+            return {}
+        if not source.depth:
+            raise PomonaError(f"{given.place} does not hold exactly one depth frame of this name")
+        depth = in_meters(read_depth(source.depth), given.float_scale)
+        return {"depth": depth, "camera": given.camera, "max_distance": given.max_distance}
 
     def _record(self, source: Source, mask: np.ndarray, objects: Objects) -> Record:
         row: dict[str, Any] = {"image": source.name, "count": len(objects), "status": "ok", "output": source.stem}
@@ -72,61 +85,75 @@ class _FindTask:
                 lengths = objects[f"length_{self.options.unit}"][objects["class"] == name]
                 notes["lengths"][name], row[f"count_{name}"] = lengths.round(3).tolist(), len(lengths)
                 row["coverage"] += row[f"coverage_{name}"]
+        if self.options.depth:
+            notes["diameters"] = objects.diameter_mm[np.isfinite(objects.diameter_mm)].tolist()
         if self.grader:
             rejects = np.flatnonzero(objects.verdict == "reject")
             row["rejected"], notes["lot"], boxes = len(rejects), lot_sums(objects, self.grader.baseline), objects.xyxy
             notes["rejects"] = [
                 {name: objects[name][at].item() for name in ("object", "score", "reason")}
-                | {"image": source.name, "path": str(Path(source.path).absolute()), "box": boxes[at].tolist()}
+                | {"image": source.name, "path": source.path, "box": boxes[at].tolist()}
                 for at in rejects[np.argsort(-objects.score[rejects], kind="stable")[:GALLERY]]
             ]
         return Record(row, column_lines(source.name, objects.columns), notes)
 
 
+def parts_of(model: Finder | Grader, options: FindOptions) -> tuple[Finder, Grader | None]:
+    if isinstance(model, Finder):
+        return model, None
+    model.check_scale(options.scale is not None)
+    return model.finder, model
+
+
+def model_facts(model: Finder | Grader, finder: Finder) -> dict[str, Any]:
+    """For run.json."""
+    about = {"method": finder.model.method, "sha256": hashlib.sha256(model.to_bytes()).hexdigest()}
+    return {"model": about, "classes": finder.classes.names, "scene_classes": finder.classes.scene}
+
+
+def _sources(inputs: Sequence[Path], options: FindOptions) -> list[Source]:
+    if not options.depth:
+        return name_sources(photos_in(inputs), input_root(inputs))
+    place = Path(options.depth.place)
+    frames = Companions(place, DEPTH_PICTURES | {".npy"})
+    photos = [photo for photo in photos_in(inputs) if os.path.abspath(photo) not in frames]  # noqa: PTH100
+    sources = name_sources(photos, input_root(inputs))
+    only = str(place) if place.is_file() and len(sources) == 1 else ""
+    sources = [source._replace(depth=only or frames.of(source.name)) for source in sources]
+    if not any(source.depth for source in sources):
+        raise PomonaError(f"{place}: holds no depth frame that is named like a photo")
+    return sources
+
+
+def _write_exports(folder: OutputFolder, kinds: Sequence[str], names: Sequence[str]) -> None:
+    if "yolo" in kinds:
+        write_text(folder.path / "yolo/data.yaml", exports.yolo_names(names), scratch_of(folder.path))
+    if "coco" in kinds:
+        rows = (record.row for record in folder.records() if record.notes)
+        photos = ({"file_name": row["image"], "width": row["width_px"], "height": row["height_px"]} for row in rows)
+        annotations = (record.notes["coco"] for record in folder.records() if record.notes)
+        with replacing(folder.path / "coco.json", scratch_of(folder.path)) as file:
+            file.writelines(piece.encode() for piece in exports.coco_text(photos, annotations, names))
+
+
 def find_in(
-    inputs: Sequence[Path],
-    output: Path,
-    model: Finder | Grader,
-    options: FindOptions,
-    *,
-    workers: int | None = None,
-    overwrite: bool = False,
-    progress: Progress = silent,
+    inputs: Sequence[Path], output: Path, model: Finder | Grader, options: FindOptions, execution: Execution
 ) -> Summary:
     """Find in every photo, and with a grader grade; or finish an earlier call with the same arguments."""
-    finder, grader = (model.finder, model) if isinstance(model, Grader) else (model, None)
-    if grader:
-        grader.check_scale(options.scale is not None)
-    if any(path.resolve().is_relative_to(output.resolve()) for path in inputs):
-        raise PomonaError(f"{output}: the output folder must not hold the input")
+    finder, grader = parts_of(model, options)
+    run = run_facts("grade" if grader else "find", inputs, output) | model_facts(model, finder)
     if "features" in options.write and not isinstance(finder.model, ColorSettings):
         raise PomonaError("--write features shows color features, so it goes with --color")
-    photos, root, classes = photos_in(inputs), input_root(inputs), finder.classes
-    run = {
-        "version": __version__,
-        "command": "grade" if grader else "find",
-        "inputs": [str(path.resolve()) for path in inputs],
-        "model": {"method": finder.model.method, "sha256": hashlib.sha256(model.to_bytes()).hexdigest()},
-        "classes": classes.names,
-        "scene_classes": classes.scene,
-        "options": asdict(options),
-    }
+    task, classes = _FindTask(finder, grader, output.absolute(), options), finder.classes
     image_columns = [*_IMAGE_COLUMNS, *(["rejected"] if grader else [])]
-    image_columns += [f"count_{name}" for name in classes.names[1:] if name not in classes.scene]
+    image_columns += [f"count_{name}" for name in classes.object_names]
     image_columns += [*(f"coverage_{name}" for name in classes.names[1:]), "output"]
-    object_columns = ["image", *COLUMNS, *(MM_COLUMNS if options.scale else ()), *(GRADE_COLUMNS if grader else ())]
-    with open_output(output, run, overwrite=overwrite) as folder:
-        run_batch(
-            _FindTask(finder, grader, output, options),
-            name_sources(photos, root),
-            folder,
-            options.write,
-            workers,
-            progress,
-        )
-        folder.write_tables(image_columns, object_columns)
+    with finished_batch(
+        task, _sources(inputs, options), output, run | {"options": asdict(options)}, execution
+    ) as folder:
+        _write_exports(folder, options.write, classes.object_names)
+        folder.write_tables(image_columns, "objects.csv", ["image", *options.columns(graded=bool(grader))])
         summary = summarize(folder.records())
         if "report" in options.write:
-            title = "/".join(root.parts[1:][-2:])
-            write_report(output, title, summary, finder, grader, written=options.write, unit=options.unit)
+            write_report(output, input_root(inputs), summary, finder, grader, written=options.write, unit=options.unit)
     return summary

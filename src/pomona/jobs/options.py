@@ -1,13 +1,18 @@
 """What a run measures, keeps and writes."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from pomona.errors import PomonaError
-from pomona.objects.scale import Scale
+from pomona.finders.grader import GRADE_COLUMNS
+from pomona.objects.extract import COLUMNS
+from pomona.objects.locate import DEPTH_COLUMNS
+from pomona.objects.scale import MM_COLUMNS, Scale
 from pomona.objects.table import Objects
+from pomona.surfaces.camera import Camera
 
 OUTPUTS = ("masks", "objects", "overlays", "report")
 Limit = tuple[str, float, float | None]
@@ -30,6 +35,21 @@ def size_limits(size: str, least: str | None, most: str | None) -> list[Limit]:
     return limits
 
 
+def check_outputs(asked: Sequence[str], known: Sequence[str]) -> None:
+    if unknown := sorted(set(asked) - set(known)):
+        raise PomonaError(f"--write takes {', '.join(known)} or tables, not {unknown[0]!r}")
+
+
+@dataclass(frozen=True)
+class DepthOptions:
+    place: str
+    """A folder of depth frames named like the photos, or one such file."""
+    camera: Camera
+    float_scale: float | None = None
+    """Meters per unit of floats, where the user gave it."""
+    max_distance: float | None = None
+
+
 @dataclass(frozen=True)
 class FindOptions:
     write: tuple[str, ...] = OUTPUTS
@@ -37,16 +57,21 @@ class FindOptions:
     scale: Scale | None = None
     limits: tuple[Limit, ...] = ()
     whole_only: bool = False
+    depth: DepthOptions | None = None
 
     def __post_init__(self) -> None:
-        if unknown := sorted(set(self.write) - {*OUTPUTS, "features"}):
-            raise PomonaError(f"--write takes tables, {', '.join(OUTPUTS)} or features, not {unknown[0]!r}")
+        check_outputs(self.write, (*OUTPUTS, "features", "coco", "labelme", "yolo"))
         if self.scale is None and any("_mm" in column for column, _, _ in self.limits):
             raise PomonaError("a size in millimeters needs a scale: --mm-per-px, --dpi, --coin-mm or --marker-mm")
 
     @property
     def unit(self) -> str:
         return "mm" if self.scale else "px"
+
+    def columns(self, graded: bool) -> list[str]:
+        """Of the objects that such a run finds."""
+        groups = ((COLUMNS, True), (DEPTH_COLUMNS, self.depth), (MM_COLUMNS, self.scale), (GRADE_COLUMNS, graded))
+        return [name for names, wanted in groups if wanted for name in names]
 
     def passing(self, objects: Objects) -> np.ndarray:
         keep = ~(objects.touches_border & self.whole_only)

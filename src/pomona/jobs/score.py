@@ -1,20 +1,20 @@
 """`pomona score`: an output folder against labels."""
 
-import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from pomona.errors import PomonaError, PomonaWarning, blaming
+from pomona.errors import PomonaError, blaming, warn_passed_over
 from pomona.io.inputs import input_root
 from pomona.io.labels.label_set import LabelSet, name_key, read_labels
 from pomona.io.output import picture_path, read_run
 from pomona.io.photos import open_upright
 from pomona.io.tables import read_rows
 from pomona.jobs.score_grades import holds_sorted_photos, score_grades
+from pomona.jobs.score_surfaces import score_surfaces
 from pomona.pixels.truth import UNLABELED, Classes
 from pomona.progress import Progress, silent
 from pomona.scoring.agreement import Tally, tally_boxes, tally_count, tally_pixels
@@ -29,6 +29,8 @@ class Score:
     """Object classes together, against everything else."""
     class_iou: dict[str, float]
     """For the classes that labels and run both name, if there are several."""
+    hoover: dict[float, Counter[str]] = field(default_factory=dict)
+    """For surfaces: the counts at each tolerance."""
 
 
 @dataclass(frozen=True)
@@ -60,20 +62,25 @@ def _boxes_by_photo(path: Path, columns: tuple[str, ...]) -> dict[str, list[list
     return boxes
 
 
+def _finished_rows(output: Path) -> list[dict[str, str]]:
+    if not (output / "images.csv").exists():
+        raise PomonaError(f"{output}: the run is not finished; run the same command again")
+    rows = list(read_rows(output / "images.csv"))
+    warn_passed_over([row["image"] for row in rows if row["status"] != "ok"], "inputs that failed")
+    if not (rows := [row for row in rows if row["status"] == "ok"]):
+        raise PomonaError(f"{output}: holds no finished photo")
+    return rows
+
+
 def score_run(output: Path, truth: Path, scene_classes: Sequence[str] = (), progress: Progress = silent) -> Score:
     """Labeled classes count as objects, except the run's scene classes and `scene_classes`."""
     run = read_run(output)
-    if not (output / "images.csv").exists():
-        raise PomonaError(f"{output}: the run is not finished; run the same command again")
-    root = input_root([Path(path) for path in run["inputs"]])
+    rows, root = _finished_rows(output), input_root([Path(path) for path in run["inputs"]])
+    if run["command"] == "surfaces":
+        frames, counts = score_surfaces(output, rows, truth)
+        return Score(frames, {"correct": counts[0.8]["detected"] / max(counts[0.8]["regions"], 1)}, {}, counts)
     if run["command"] == "grade" and holds_sorted_photos(truth):
         return Score(*score_grades(output, root, truth), {})
-    rows = list(read_rows(output / "images.csv"))
-    if failed := [row["image"] for row in rows if row["status"] != "ok"]:
-        warnings.warn(f"{len(failed)} failed photos are not scored, such as {failed[0]}", PomonaWarning, stacklevel=1)
-        rows = [row for row in rows if row["status"] == "ok"]
-    if not rows:
-        raise PomonaError(f"{output}: holds no finished photo")
     reference = _read_reference(truth, [root / row["image"] for row in rows])
     found = _boxes_by_photo(output / "objects.csv", tuple(f"{corner}_px" for corner in _CORNERS))
     ours = Classes(tuple(run["classes"]), tuple(run["scene_classes"]))

@@ -8,16 +8,16 @@ import multiprocessing
 import os
 import signal
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 
 from pomona.compute.threads import set_threads
-from pomona.errors import PomonaError
 from pomona.io.inputs import Source
 from pomona.io.output import Record, failure
 
 Task = Callable[[Source], Record]
+Results = Generator[tuple[Source, Record], None, None]
 _IN_HAND = 2  # one at work and one waiting, so that no worker idles while its result is stored
 
 
@@ -28,11 +28,7 @@ def _serve(pipe: Connection, threads: int, quiet: bool) -> None:
     with suppress(EOFError, ConnectionError):  # the parent is done or dead
         task = pipe.recv()
         while True:
-            source = pipe.recv()
-            try:
-                pipe.send(task(source))
-            except PomonaError as fatal:
-                pipe.send(fatal)
+            pipe.send(task(pipe.recv()))
     os._exit(0)  # unloading the compiler takes longer than many a photo
 
 
@@ -61,9 +57,7 @@ class _Worker:
         self.pipe.close()
 
 
-def run_in_processes(
-    task: Task, sources: Sequence[Source], count: int, threads: int
-) -> Iterator[tuple[Source, Record]]:
+def run_in_processes(task: Task, sources: Sequence[Source], count: int, threads: int) -> Results:
     """Results as they come. A worker that dies fails the input that it was on, and is replaced."""
     waiting = deque(sources)
     workers = [_Worker(threads, quiet=number > 0) for number in range(count)]
@@ -84,8 +78,6 @@ def run_in_processes(
                     result = failure(source, f"the worker died on it (exit status {worker.process.exitcode})")
                     waiting.extendleft(worker.in_hand)
                     workers[number] = _Worker(threads, quiet=True)
-                if isinstance(result, PomonaError):
-                    raise result
                 yield source, result
     finally:
         for worker in workers:

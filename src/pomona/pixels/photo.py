@@ -81,6 +81,6 @@ def resize(image: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
 def resize_labels(labels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """The label under each new pixel's center."""
     rows, columns = (
-        ((np.arange(new) + 0.5) * old / new).astype(np.intp) for old, new in zip(labels.shape, shape, strict=True)
+        ((np.arange(new) + 0.5) * old / new).astype(np.intp) for old, new in zip(labels.shape[:2], shape, strict=True)
     )
     return labels.take(rows, axis=0).take(columns, axis=1)

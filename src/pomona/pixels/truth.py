@@ -70,3 +70,7 @@ class Classes:
         table = np.zeros(256, bool)
         table[1 : len(self.names)] = [name not in self.scene for name in self.names[1:]]
         return table
+
+    @property
+    def object_names(self) -> tuple[str, ...]:
+        return tuple(name for name in self.names[1:] if name not in self.scene)

@@ -2,13 +2,12 @@
 
 import base64
 from collections.abc import Sequence
-from io import BytesIO
 from itertools import groupby
 from typing import Any
 
 from pomona.errors import PomonaError
 from pomona.io.photos import read_image
-from pomona.io.pictures import write_jpeg
+from pomona.io.pictures import jpeg
 from pomona.pixels.photo import resize, shape_at
 
 _SIDE = 160
@@ -25,7 +24,7 @@ def with_pictures(rejects: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
         for reject in same_photo:
             x0, y0, x1, y1 = reject["box"]
             margin = max(x1 - x0, y1 - y0) // 6 + 2
-            crop, content = image[max(0, y0 - margin) : y1 + margin, max(0, x0 - margin) : x1 + margin], BytesIO()
-            write_jpeg(content, resize(crop, shape_at(crop.shape, _SIDE)))
-            reject["picture"] = f"data:image/jpeg;base64,{base64.b64encode(content.getvalue()).decode()}"
+            crop = image[max(0, y0 - margin) : y1 + margin, max(0, x0 - margin) : x1 + margin]
+            content = jpeg(resize(crop, shape_at(crop.shape, _SIDE)))
+            reject["picture"] = f"data:image/jpeg;base64,{base64.b64encode(content).decode()}"
     return shown

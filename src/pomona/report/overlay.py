@@ -30,12 +30,19 @@ def draw_overlay(image: np.ndarray, mask: np.ndarray, objects: Objects, classes:
         scale = shape[1] / image.shape[1]
         # A number would hide a small object, so it goes above it.
         ys = np.where(objects.width_px * scale > 30, objects.y_px * scale + 5, objects.y0_px * scale - 3)
-        for number, x, y in zip(objects.object, objects.x_px * scale, ys.clip(11), strict=True):
-            left = int(x) - 4 * len(str(number))
-            for color, shift in (((0, 0, 0), 1), ((255, 255, 255), 0)):
-                origin = (left + shift, int(y) + shift)
-                cv2.putText(canvas, str(number), origin, cv2.FONT_HERSHEY_SIMPLEX, _FONT_SCALE, color, 1, cv2.LINE_AA)
+        for at, (number, x, y) in enumerate(zip(objects.object, objects.x_px * scale, ys.clip(11), strict=True)):
+            write_on(canvas, str(number), x, y)
+            if "z_m" in objects.columns and objects.z_m[at] > 0:
+                write_on(canvas, f"{objects.diameter_mm[at]:.0f} mm at {objects.z_m[at]:.2f} m", x, y + 15)
     return canvas
+
+
+def write_on(canvas: np.ndarray, text: str, x: float, y: float) -> None:
+    """White with a shadow, centered on x."""
+    left = int(x - 3.6 * len(text))
+    for color, shift in (((0, 0, 0), 1), ((255, 255, 255), 0)):
+        origin = (left + shift, int(y) + shift)
+        cv2.putText(canvas, text, origin, cv2.FONT_HERSHEY_SIMPLEX, _FONT_SCALE, color, 1, cv2.LINE_AA)
 
 
 @kernel

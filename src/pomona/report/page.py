@@ -26,6 +26,7 @@ FIGURE_NAMES = {
     "pixel_error": "pixel error",
     "f1": "object F1",
     "count_error": "count error",
+    "correct": "surfaces detected",
     "auroc": "AUROC",
     "good_rejected": "good rejected",
     "defects_caught": "defects caught",
@@ -46,9 +47,14 @@ def render(template: str, **values: Any) -> str:
     return environment.get_template(template).render(version=__version__, figure_names=FIGURE_NAMES, **values)
 
 
+def write_page(folder: Path, template: str, source: Path, **values: Any) -> None:
+    title = "/".join(source.parts[bool(source.anchor) :][-2:])
+    write_text(folder / "report.html", render(template, title=title, **values), scratch_of(folder))
+
+
 def write_report(
     folder: Path,
-    title: str,
+    source: Path,
     summary: Summary,
     finder: Finder,
     grader: Grader | None,
@@ -67,8 +73,8 @@ def write_report(
         }
         for index, name in enumerate(finder.class_names[1:], 1)
     ]
-    values = {
-        "title": title,
+    values: dict[str, Any] = {
+        "diameters": histogram_of(summary.diameters),
         "summary": summary,
         "classes": classes,
         "finder": finder,
@@ -80,4 +86,4 @@ def write_report(
         ellipses = grader.judge.ellipses if isinstance(grader.judge, EllipseJudge) else ()
         planes = list(zip(PLANES, PLANES.values(), ellipses, strict=False))
         values |= {"grader": grader, "planes": planes, "rejects": with_pictures(summary.rejects)}
-    write_text(folder / "report.html", render("grade.html" if grader else "find.html", **values), scratch_of(folder))
+    write_page(folder, "grade.html" if grader else "find.html", source, **values)

@@ -1,0 +1,99 @@
+"""Reading depth pictures and organized clouds, and writing clouds."""
+
+import os
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from pomona.errors import PomonaError, blaming
+from pomona.io.photos import open_upright
+from pomona.surfaces.camera import PREVIEW, UNORGANIZED, Camera, check_depth_size, checked_points
+
+DEPTH_PICTURES = frozenset({".png", ".tif", ".tiff"})
+DEPTH_SUFFIXES = DEPTH_PICTURES | {".npy", ".pcd"}
+NO_CAMERA = "depth needs its camera; give --camera FILE"
+_HEADER_LINES = 64
+_LEAST_METERS = 0.01
+
+
+def read_depth(path: str | os.PathLike[str]) -> np.ndarray:
+    """The values of a 16-bit or float PNG or TIFF, or of an .npy file, as they are stored: (H, W)."""
+    with blaming(path):
+        values = _stored(Path(path))
+        if values.ndim != 2:
+            raise PomonaError(f"depth must have the shape (H, W), not {values.shape}")
+        return values
+
+
+def read_points(path: str | os.PathLike[str], camera: Camera | None = None) -> np.ndarray:
+    """(H, W, 3) in meters, from an organized PCD, an .npy file of points, or depth and its `camera`."""
+    return points_in(Path(path), camera, None)
+
+
+def points_in(path: Path, camera: Camera | None, float_scale: float | None) -> np.ndarray:
+    with blaming(path):
+        values = in_meters(_stored(path), float_scale)
+        if values.ndim != 2 or values.shape[1] == 3:
+            return checked_points(values)
+        if camera is None:
+            raise PomonaError(NO_CAMERA)
+        return camera.points(values)
+
+
+def in_meters(values: np.ndarray, float_scale: float | None) -> np.ndarray:
+    """Floats are meters, unless the user gave their unit outright. Whole numbers are left to the camera."""
+    if values.dtype.kind != "f" or float_scale is None:
+        return values
+    scaled = values * np.float32(float_scale)
+    if 0 < np.abs(scaled[np.isfinite(scaled)]).max(initial=0) < _LEAST_METERS:
+        raise PomonaError("with this --depth-scale all readings lie within a centimeter; floats in meters need none")
+    return scaled
+
+
+def _stored(path: Path) -> np.ndarray:
+    match path.suffix.lower():
+        case ".npy":
+            with blaming(path, "cannot be read as a NumPy array"):
+                mapped = np.lib.format.open_memmap(path, "r")
+                check_depth_size(*(*mapped.shape, 1, 1)[:2])
+                values = np.array(mapped[..., 0] if mapped.shape[2:] == (1,) else mapped)
+            if values.dtype.itemsize == 1:
+                raise PomonaError(PREVIEW)
+            return values
+        case ".pcd":
+            with blaming(path, "cannot be read as a PCD cloud"):
+                return _read_pcd(path)
+        case ".ply":
+            raise PomonaError(UNORGANIZED)
+    with open_upright(path, check_depth_size) as picture:
+        if picture.mode != "F" and not picture.mode.startswith("I"):
+            raise PomonaError(PREVIEW)
+        return np.array(picture)
+
+
+def _read_pcd(path: Path) -> np.ndarray:
+    from pypcd4 import MetaData, PointCloud
+
+    with path.open("rb") as file:
+        lines = [line.decode("latin-1").strip() for line in islice(file, _HEADER_LINES)]
+        header = MetaData.parse_header(lines[: [line[:4] for line in lines].index("DATA") + 1])
+        if header.height < 2:
+            raise PomonaError(UNORGANIZED)
+        check_depth_size(max(header.height, header.points // max(header.width, 1)), header.width)
+        file.seek(0)
+        points = PointCloud.from_fileobj(file).numpy(("x", "y", "z")).reshape(header.height, header.width, 3)
+    return np.where(points.any(2, keepdims=True), points - np.array(header.viewpoint[:3], np.float32), np.nan)
+
+
+def cloud_bytes(points: np.ndarray, ids: np.ndarray, colors: np.ndarray) -> bytes:
+    """Binary PLY of the pixels that have a reading, each with its surface and that surface's color."""
+    read = np.isfinite(points.sum(2)) & points.any(2)
+    vertices = np.empty(read.sum(), [("place", "<f4", 3), ("color", "u1", 3), ("surface", "<i4")])
+    vertices["surface"] = ids[read]
+    vertices["place"], vertices["color"] = points[read], colors.take(vertices["surface"], axis=0)
+    properties = ["float x", "float y", "float z", "uchar red", "uchar green", "uchar blue", "int surface"]
+    header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(vertices)}"]
+    return (
+        "\n".join([*header, *(f"property {one}" for one in properties), "end_header\n"]).encode() + vertices.tobytes()
+    )

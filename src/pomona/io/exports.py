@@ -1,0 +1,135 @@
+"""Objects in the forms of other tools."""
+
+import base64
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import cv2
+import numpy as np
+
+from pomona.objects.table import Objects
+
+if TYPE_CHECKING:
+    import pandas
+    import supervision
+
+_MOST_STRAY = 0.6  # pixels, between an outline and its polygon
+
+
+def to_pandas(objects: Objects) -> "pandas.DataFrame":
+    """A row for each object, with the columns of `objects.csv`. Needs pandas."""
+    import pandas
+
+    return pandas.DataFrame(objects.columns)
+
+
+def to_supervision(
+    objects: Objects, class_names: Sequence[str] = (), *, masks: bool = True
+) -> "supervision.Detections":
+    """Boxes, masks and confidence, with the other columns in `data`. Needs supervision.
+
+    `class_id` is the position in `class_names`, such as `finder.class_names`, or else among the sorted names that
+    occur. Each mask is as large as the photo, so pass `masks=False` for many objects.
+    """
+    import supervision
+
+    names = list(class_names or sorted(set(objects["class"])))
+    return supervision.Detections(
+        xyxy=objects.xyxy.astype(np.float32),
+        mask=objects.ids == objects.object[:, None, None] if masks else None,
+        confidence=objects.confidence.astype(np.float32),
+        class_id=np.array([names.index(name) for name in objects["class"]], int),
+        data={"class_name": objects["class"], **objects.columns},
+    )
+
+
+def _crops(objects: Objects) -> Iterator[tuple[int, str, list[int], np.ndarray]]:
+    for number, name, box in zip(
+        objects.object.tolist(), objects["class"].tolist(), objects.xyxy.tolist(), strict=True
+    ):
+        yield number, name, box, objects.ids[box[1] : box[3], box[0] : box[2]] == number
+
+
+def _rings(box: list[int], mask: np.ndarray) -> tuple[list[np.ndarray], bool]:
+    """Polygons around the parts and the holes, with the photo's corner at 0, 0; and whether there are holes."""
+    doubled = mask.view(np.uint8).repeat(2, 0).repeat(2, 1)  # so that even one pixel has an area
+    outlines, family = cv2.findContours(doubled, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    rings = []
+    for outline in outlines:
+        fewer = cv2.approxPolyDP(outline, 2 * _MOST_STRAY, closed=True)
+        rings.append(((fewer if len(fewer) > 8 else outline)[:, 0] + 0.5) / 2 + box[:2])
+    return rings, bool((family[0, :, 3] >= 0).any())
+
+
+def _one_ring(rings: list[np.ndarray]) -> np.ndarray:
+    """Parts and holes joined by bridges of no width."""
+    whole, *others = rings
+    for ring in others:
+        distances = np.linalg.norm(whole[:, None] - ring, axis=2)
+        ours, theirs = np.unravel_index(distances.argmin(), distances.shape)
+        whole = np.vstack([whole[: ours + 1], ring[theirs:], ring[: theirs + 1], whole[ours:]])
+    return whole
+
+
+def yolo_text(objects: Objects, class_names: Sequence[str]) -> str:
+    lines = []
+    for _, name, box, mask in _crops(objects):
+        corners = _one_ring(_rings(box, mask)[0]) / objects.ids.shape[::-1]
+        lines.append(" ".join([str(class_names.index(name)), *(f"{value:.6f}" for value in corners.flat)]) + "\n")
+    return "".join(lines)
+
+
+def yolo_names(class_names: Sequence[str]) -> str:
+    import yaml
+
+    return yaml.safe_dump({"names": dict(enumerate(class_names))}, allow_unicode=True)
+
+
+def labelme_text(objects: Objects, photo: str) -> str:
+    """Polygons, which are easy to edit; an object with holes is a mask. `photo` is its path from the label file."""
+    shapes = []
+    for number, name, box, mask in _crops(objects):
+        rings, has_holes = _rings(box, mask)
+        common = {"label": name, "group_id": number, "flags": {}}
+        if has_holes:
+            picture = base64.b64encode(cv2.imencode(".png", mask * np.uint8(255))[1].tobytes()).decode()
+            corners = [box[:2], [box[2] - 1, box[3] - 1]]
+            shapes.append(common | {"shape_type": "mask", "points": corners, "mask": picture})
+        else:
+            shapes += [common | {"shape_type": "polygon", "points": ring.tolist()} for ring in rings]
+    height, width = objects.ids.shape
+    about = {"imagePath": photo, "imageData": None, "imageHeight": height, "imageWidth": width}
+    return json.dumps({"version": "5.4.0", "flags": {}, "shapes": shapes} | about)
+
+
+def coco_annotations(objects: Objects, class_names: Sequence[str]) -> list[dict[str, Any]]:
+    """Run-length masks, which keep every pixel. They still lack their own and their photo's id."""
+    from pycocotools import mask as coco_mask
+
+    (height, width), annotations = objects.ids.shape, []
+    for (_, name, box, mask), score in zip(_crops(objects), objects.confidence.tolist(), strict=True):
+        columns, rows = np.nonzero(np.diff(mask.T, prepend=False, append=False))
+        changes = (columns + box[0]) * height + rows + box[1]
+        counts = np.diff(changes, prepend=0, append=height * width).tolist()
+        packed = coco_mask.frPyObjects({"size": [height, width], "counts": counts}, height, width)["counts"].decode()
+        annotations.append(
+            {"category_id": class_names.index(name) + 1, "segmentation": {"size": [height, width], "counts": packed}}
+            | {"bbox": [*box[:2], *mask.shape[::-1]], "area": int(mask.sum()), "iscrowd": 0, "score": round(score, 4)}
+        )
+    return annotations
+
+
+def coco_text(
+    photos: Iterable[dict[str, Any]], annotations: Iterable[list[dict[str, Any]]], class_names: Sequence[str]
+) -> Iterator[str]:
+    """A whole file in small pieces. Both iterables have an entry for each photo."""
+    categories = [{"id": index, "name": name} for index, name in enumerate(class_names, 1)]
+    yield f'{{"info": {{}}, "categories": {json.dumps(categories)},\n"images": ['
+    for number, photo in enumerate(photos, 1):
+        yield ",\n" * (number > 1) + json.dumps({"id": number} | photo)
+    yield '],\n"annotations": ['
+    each = ({"image_id": photo} | one for photo, some in enumerate(annotations, 1) for one in some)
+    for number, annotation in enumerate(each, 1):
+        yield ",\n" * (number > 1) + json.dumps({"id": number} | annotation)
+    yield "]}\n"

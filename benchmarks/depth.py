@@ -10,7 +10,7 @@ from PIL import Image
 import pomona
 from benchmarks.common import milliseconds, table, timed
 from benchmarks.peers.plane_finders import OPENCV_SETTINGS, RANSAC_SETTINGS, opencv_planes, ransac_planes
-from pomona.samples.depth import blocks, canopy
+from pomona.samples.depth import blocks, canopy, fruit_errors
 from pomona.scoring.hoover import hoover_counts, overlaps
 from pomona.surfaces.criteria import CRITERIA
 
@@ -106,13 +106,8 @@ def _fruit(data: Path) -> Iterator[tuple[str, str]]:
         scenes, errors = [canopy(seed, noise=noise / 1000) for seed in range(100, 120)], []
         for scene in scenes:
             found = finder.find(scene.example.image, depth=scene.depth, camera=scene.camera)
-            centers = np.column_stack([found.x_m, found.y_m, found.z_m])
-            for number, solid in enumerate(scene.solids, 1):
-                seen = (scene.surface_ids == number).sum() / max(solid.whole_pixels, 1)
-                if solid.shape == "sphere" and solid.center[2] < 2 and seen >= 0.6:
-                    gaps = np.linalg.norm(centers - solid.center, axis=1)
-                    at = np.nanargmin(gaps)
-                    errors.append((1000 * gaps[at], abs(found.diameter_mm[at] / (2000 * solid.radius) - 1)))
+            spheres = np.column_stack([found.x_m, found.y_m, found.z_m, found.diameter_mm])
+            errors += [(center, abs(diameter)) for _, center, diameter, _ in fruit_errors(scene, spheres)]
         time = milliseconds(lambda one: finder.find(one.example.image, depth=one.depth, camera=one.camera), scenes)
         median, worst = np.median(errors, axis=0), np.max(errors, axis=0)
         shown = f"{median[0]:.2f} / {worst[0]:.1f} mm", f"{median[1]:.2%} / {worst[1]:.1%}"

@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 import pomona
 from pomona.cli.main import app
 from pomona.samples.folders import write_scenes
+from pomona.samples.moving import belt, coffee_sprites
 from pomona.samples.scenes import ORCHARD_CLASSES, orchard
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -60,3 +61,11 @@ def demo(cli, tmp_path_factory):
     """The demo's folder, and what it printed."""
     folder = tmp_path_factory.mktemp("demo")
     return folder, cli("demo", "-o", folder).stdout
+
+
+@pytest.fixture(scope="session")
+def sorter():
+    """A grader, a belt, and which of the belt's sprites are defective."""
+    sprites, defective = coffee_sprites(1)
+    good = [sprite for sprite, bad in zip(sprites, defective, strict=True) if not bad]
+    return pomona.teach_grader([frame.image for frame in belt(1, good, 200)][25::27]), belt(2, sprites, 70), defective

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -54,8 +55,9 @@ def test_a_wrong_call_gets_one_line_and_writes_nothing(cli, dataset, model, tmp_
 
 
 def test_demo(demo):
-    folder, lines = demo[0], demo[1].splitlines()
-    assert all(float(line.split()[-1]) > 0.85 for line in lines if "F1" in line)
+    folder = demo[0]
+    assert min(map(float, re.findall(r"([\d.]+) object F1", demo[1]))) > 0.85
+    assert re.findall(r"(\d+) counted, of (\d+)", demo[1]) == [("150", "150"), ("16", "16")]
     page = (folder / "report.html").read_text("utf-8")
     pictures = [part.split('"')[0] for part in page.split('src="')[1:]]
     assert len(pictures) >= 9

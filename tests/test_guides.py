@@ -7,7 +7,9 @@ import pytest
 DOCS = Path(__file__).parents[1] / "docs"
 
 
-@pytest.mark.parametrize("guide", ["count-fruit.md", "grade-a-lot.md"])
+@pytest.mark.parametrize(
+    "guide", ["count-fruit.md", "grade-a-lot.md", "locate-for-a-robot.md", "sort-a-stream.md", "run-on-a-cluster.md"]
+)
 def test_the_guides_run_as_written(cli, demo, guide, monkeypatch, capsys):
     monkeypatch.chdir(demo[0])
     blocks = re.findall(r"```(sh|python)\n(.*?)```", (DOCS / guide).read_text("utf-8"), re.DOTALL)

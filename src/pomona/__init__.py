@@ -29,6 +29,10 @@ _HOMES = {
     "read_points": "io.depth",
     "to_pandas": "io.exports",
     "to_supervision": "io.exports",
+    "Tracker": "finders.tracker",
+    "Event": "tracking.events",
+    "Frame": "tracking.events",
+    "open_video": "io.video",
     "load": "api",
     "multiedit": "pixels.editing",
     "read_image": "io.photos",
@@ -47,6 +51,7 @@ if TYPE_CHECKING:
     from pomona.finders.finder import Finder as Finder
     from pomona.finders.grader import Grader as Grader
     from pomona.finders.grader_teaching import teach_grader as teach_grader
+    from pomona.finders.tracker import Tracker as Tracker
     from pomona.finders.tray import TrayFinder as TrayFinder
     from pomona.io.cameras import read_camera as read_camera
     from pomona.io.depth import read_depth as read_depth
@@ -54,6 +59,7 @@ if TYPE_CHECKING:
     from pomona.io.exports import to_pandas as to_pandas
     from pomona.io.exports import to_supervision as to_supervision
     from pomona.io.photos import read_image as read_image
+    from pomona.io.video import open_video as open_video
     from pomona.objects.scale import Scale as Scale
     from pomona.objects.table import Objects as Objects
     from pomona.pixels.color.gray_centered import color_feature as color_feature
@@ -65,6 +71,8 @@ if TYPE_CHECKING:
     from pomona.surfaces.camera import Camera as Camera
     from pomona.surfaces.segment import find_surfaces as find_surfaces
     from pomona.surfaces.table import Surfaces as Surfaces
+    from pomona.tracking.events import Event as Event
+    from pomona.tracking.events import Frame as Frame
 
 
 def __getattr__(name: str) -> Any:

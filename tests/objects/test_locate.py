@@ -5,7 +5,7 @@ from pomona import ColorFinder, PomonaError
 from pomona.objects.locate import DEPTH_COLUMNS, locate
 from pomona.objects.measure import measure
 from pomona.objects.table import Objects
-from pomona.samples.depth import canopy
+from pomona.samples.depth import canopy, fruit_errors
 from pomona.samples.solids import Stage
 
 RED, GREEN = (0.8, 0.15, 0.15), (0.2, 0.5, 0.2)
@@ -33,21 +33,10 @@ def test_centers_diameters_and_honest_errors():
     for scene in map(canopy, range(20, 23)):
         found = ColorFinder("red").find(scene.example.image, depth=scene.depth, camera=scene.camera, max_distance=1.8)
         assert np.nanmax(found.z_m) < 1.5
-        for number, solid in enumerate(scene.solids, 1):
-            seen = (scene.surface_ids == number).sum() / max(solid.whole_pixels, 1)
-            if solid.shape == "sphere" and solid.center[2] < 1.5 and seen >= 0.6:
-                gaps = 1000 * np.linalg.norm(centers(found) - solid.center, axis=1)
-                at = np.nanargmin(gaps)
-                error = found.diameter_mm[at] - 2000 * solid.radius
-                rows.append(
-                    (
-                        gaps[at],
-                        error / (2000 * solid.radius),
-                        gaps[at] / found.center_error_mm[at],
-                        error / found.diameter_error_mm[at],
-                    )
-                )
-                assert found.visible_share[at] == pytest.approx(seen, abs=0.15)
+        for at, center, share, seen in fruit_errors(scene, np.column_stack([centers(found), found.diameter_mm])):
+            in_errors = center / found.center_error_mm[at], share * found.diameter_mm[at] / found.diameter_error_mm[at]
+            rows.append((center, share, *in_errors))
+            assert found.visible_share[at] == pytest.approx(seen, abs=0.15)
     assert len(rows) > 20
     assert (np.abs(rows).max(0) < (2, 0.03, 5, 5)).all()
     assert (np.median(np.abs(rows), axis=0)[2:] > 0.3).all()

@@ -57,7 +57,7 @@ def demo(output: OutputFolder = Path("pomona-demo")) -> None:
 
         parts = run_demo(output, progress)
     for part in parts:
-        say(f"{part.title}: {figures_line({name: part.figures[name] for name in ('iou', 'f1')})}")
+        say(f"{part.title}: " + ", ".join(f"{value} {label}" for label, value in part.figures.items()))
     say(f"Open {output / 'report.html'}")
 
 

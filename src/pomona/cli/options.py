@@ -23,7 +23,9 @@ class ColorMethod(StrEnum):
 
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
-Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Photos, or folders to search.")]
+Inputs = Annotated[
+    list[str], Argument(metavar="INPUT...", help="Photos, videos, folders, rtsp://... or a camera's number.")
+]
 OutputFolder = Annotated[Path, Option("-o", "--output", help="Folder to write.")]
 OutputModel = Annotated[Path, Option("-o", "--output", help="Model file to write.")]
 Colors = Annotated[list[str] | None, Option(help="Find by a color name, hex value or crop file. Repeatable.")]
@@ -88,6 +90,15 @@ class LocatingOptions:
             raise PomonaError("locating takes both --depth DIR and --camera FILE")
         camera = read_camera(self.camera, self.depth_scale)
         return DepthOptions(str(self.depth.absolute()), camera, self.depth_scale, self.max_distance)
+
+
+@dataclass(frozen=True)
+class VideoOptions:
+    line: Annotated[str | None, Option(help="Video: count what crosses this line, such as x=320 or y=50%.")] = None
+    ejector: Annotated[str | None, Option(help="Video: tell when each object reaches this line.")] = None
+    lanes: Annotated[int, Option(min=1, help="With --ejector: how many equal lanes lie across the frame.")] = 1
+    views: Annotated[int, Option(min=1, help="Video: in how many frames a grader judges each object.")] = 3
+    seconds: Annotated[float | None, Option(min=0.001, help="Video: stop after so long.")] = None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The commands that run over many inputs."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -21,10 +22,12 @@ from pomona.cli.options import (
     RunOptions,
     ScaleOptions,
     Tray,
+    VideoOptions,
     finder_from,
     outputs_from,
 )
-from pomona.cli.terminal import SOME_FAILED, counted, say, session
+from pomona.cli.streams import follow
+from pomona.cli.terminal import INTERRUPTED, SOME_FAILED, counted, say, session
 from pomona.errors import PomonaError
 
 _FAILURES_SHOWN = 10
@@ -62,11 +65,13 @@ def find(
     scale: ScaleOptions,
     locating: LocatingOptions,
     filters: FilterOptions,
+    video: VideoOptions,
     run: RunOptions,
 ) -> None:
     """Find, count, measure and locate. The same command again finishes an interrupted run.
 
-    --write takes masks, objects, overlays and report (the default), and features, coco, yolo and labelme.
+    --write takes masks, objects, overlays and report (the default), and features, coco, yolo and labelme. On
+    video it takes overlays and report (the default) and video, and events go to standard output as JSON Lines.
     """
 
     def finder() -> Any:
@@ -74,7 +79,7 @@ def find(
             widen
         )
 
-    _run(inputs, output, finder, scale, locating, filters, run)
+    _run(inputs, output, finder, scale, locating, filters, video, run)
 
 
 def grade(
@@ -84,10 +89,11 @@ def grade(
     *,
     scale: ScaleOptions,
     filters: FilterOptions,
+    video: VideoOptions,
     run: RunOptions,
 ) -> None:
     """Accept or reject each object, and report on the lot."""
-    _run(inputs, output, lambda: _grader(model), scale, LocatingOptions(), filters, run)
+    _run(inputs, output, lambda: _grader(model), scale, LocatingOptions(), filters, video, run)
 
 
 def _grader(path: Path) -> Any:
@@ -99,35 +105,45 @@ def _grader(path: Path) -> Any:
 
 
 def _run(
-    inputs: list[Path],
+    inputs: list[str],
     output: Path,
     model: Callable[[], Any],
     scale: ScaleOptions,
     locating: LocatingOptions,
     filters: FilterOptions,
+    video: VideoOptions,
     run: RunOptions,
 ) -> None:
     with session() as progress:
         loaded = model()
+        from pomona.io.inputs import are_streams
         from pomona.jobs.find import find_in
-        from pomona.jobs.options import OUTPUTS, FindOptions
+        from pomona.jobs.options import OUTPUTS, STREAM_OUTPUTS, FindOptions, StreamOptions
 
-        kinds = outputs_from(run.write, OUTPUTS)
+        streaming, execution = are_streams(inputs), run.execution(progress)
+        kinds = outputs_from(run.write, STREAM_OUTPUTS if streaming else OUTPUTS)
         options = FindOptions(kinds, scale.chosen(), filters.limits(), filters.whole_only, locating.chosen())
-        summary = find_in(inputs, output, loaded, options, run.execution(progress))
-    _say_outcome(summary, f"{counted(summary.objects, 'object')} in {counted(summary.done, 'photo')}", output)
+        if not streaming and video != VideoOptions():
+            raise PomonaError("--line, --ejector, --lanes, --views and --seconds go with video")
+        summary: Any
+        if streaming:
+            summary = follow(inputs, output, loaded, options, StreamOptions(**asdict(video)), execution)
+        else:
+            summary = find_in([Path(name) for name in inputs], output, loaded, options, execution)
+    among = counted(summary.frames, "frame") if streaming else counted(summary.done, "photo")
+    _say_outcome(summary, f"{counted(summary.objects, 'object')} in {among}", output, note=streaming)
     if summary.lot.warning:
         say(f"warning: {summary.lot.warning}", note=True)
     for name, share in summary.lot.shares.items():
-        say(f"{share.value:.1%} {name} (95% interval {share.low:.1%} to {share.high:.1%})")
-    raise typer.Exit(SOME_FAILED if summary.failed else 0)
+        say(f"{share.value:.1%} {name} (95% interval {share.low:.1%} to {share.high:.1%})", note=streaming)
+    raise typer.Exit(INTERRUPTED if streaming and summary.cut_short else SOME_FAILED if summary.failed else 0)
 
 
-def _say_outcome(summary: Any, found: str, output: Path) -> None:
+def _say_outcome(summary: Any, found: str, output: Path, note: bool = False) -> None:
     for row in summary.failures[:_FAILURES_SHOWN]:
         say(f"failed: {row['image']}: {row['error']}", note=True)
     failed, report = f"; {summary.failed:,} failed" if summary.failed else "", output / "report.html"
-    say(f"Found {found}{failed}. See {report if report.exists() else output / 'images.csv'}")
+    say(f"Found {found}{failed}. See {report if report.exists() else output / 'images.csv'}", note=note)
 
 
 def surfaces(
@@ -158,7 +174,7 @@ def surfaces(
 
 
 def teach_grader(
-    good: Annotated[Path, Argument(help="Photos of good objects: trays, or one object each.")],
+    good: Annotated[Path, Argument(help="Photos of good objects, on trays or one each; or a video.")],
     output: OutputModel,
     bad: Annotated[Path | None, Option(help="Photos of defective objects, in a subfolder per kind.")] = None,
     method: Annotated[GradingMethod, Option(help="full judges color, shape and texture.")] = GradingMethod.full,

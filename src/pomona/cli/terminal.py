@@ -12,7 +12,7 @@ import typer
 from pomona.errors import PomonaError, PomonaWarning
 from pomona.progress import Progress
 
-SOME_FAILED, WRONG_CALL = 1, 2
+SOME_FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
 
 
 def say(text: str, *, note: bool = False) -> None:

@@ -100,7 +100,7 @@ class Finder:
         image: ArrayLike,
         *,
         order: ChannelOrder = "rgb",
-        scale: Scale | None = None,
+        scale: Scale | Calibration | None = None,
         depth: ArrayLike | None = None,
         camera: Camera | None = None,
         max_distance: float | None = None,
@@ -117,7 +117,7 @@ class Finder:
         image: ArrayLike,
         *,
         order: ChannelOrder = "rgb",
-        scale: Scale | None = None,
+        scale: Scale | Calibration | None = None,
         depth: ArrayLike | None = None,
         camera: Camera | None = None,
         max_distance: float | None = None,
@@ -164,8 +164,8 @@ class Finder:
         )
         return model_bytes(header.model_dump(), arrays)
 
-    def _look(self, image: ArrayLike, order: ChannelOrder, scale: Scale | None) -> _Look:
-        if not isinstance(scale, Scale | None):
+    def _look(self, image: ArrayLike, order: ChannelOrder, scale: Scale | Calibration | None) -> _Look:
+        if not isinstance(scale, Scale | Calibration | None):
             raise PomonaError(f"the scale must be like pomona.Scale(mm_per_px=0.1), not {scale!r}")
         rgb, transparent = split_alpha(image, order)
         pixel_map = decided(self.model.predict(rgb), self.classes.counted, self.threshold)

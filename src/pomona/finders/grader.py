@@ -116,3 +116,10 @@ def grader_from(content: dict[str, Any], arrays: Arrays) -> Grader:
     return Grader(
         finder, _JUDGES[header.method].from_state(header.settings, arrays), header.calibrated, header.baseline
     )
+
+
+def parts_of(model: Finder | Grader, scale: Scale | None) -> tuple[Finder, Grader | None]:
+    if isinstance(model, Finder):
+        return model, None
+    model.check_scale(scale is not None)
+    return model.finder, model

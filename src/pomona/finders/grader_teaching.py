@@ -19,13 +19,14 @@ from pomona.grading.ellipses import fit_ellipses, samples_in
 from pomona.grading.full import fit_full
 from pomona.grading.judge import LEAST_SAMPLES, Judge, samples_needed, threshold_for
 from pomona.grading.lot import Baseline
+from pomona.io.addresses import VIDEO_SUFFIXES
 from pomona.io.inputs import Photo, Pictures, listed_photos, load_photo
 from pomona.objects.scale import Scale
 from pomona.objects.table import Objects
 from pomona.pixels.photo import ChannelOrder, split_alpha
 from pomona.progress import Progress, silent
 
-_PHOTOS_FOR_SIZE = 15
+_PHOTOS_FOR_SIZE, _FRAMES = 15, 12
 
 
 def teach_grader(
@@ -41,8 +42,9 @@ def teach_grader(
 ) -> Grader:
     """Teach a grader from photos of good objects: trays, or one object each. Fifty objects or more are best.
 
-    `good` is a folder, or a list of files or arrays. `bad` adds known defects: a folder with a subfolder per kind, or
-    photos by kind. `method` is "full" or "ellipses". The threshold rejects the share `false_reject` of good objects.
+    `good` is a folder, a video, or a list of files or arrays. `bad` adds known defects: a folder with a subfolder per
+    kind, or photos by kind. `method` is "full" or "ellipses". The threshold rejects the share `false_reject` of good
+    objects.
     The `finder` is a TrayFinder unless given; for "ellipses" it takes its background from the first row.
     """
     if method not in ("full", "ellipses"):
@@ -52,7 +54,7 @@ def teach_grader(
     if bad is not None and method == "ellipses":
         raise PomonaError("the ellipses method learns from good samples only; --bad goes with --method full")
     finder = finder or TrayFinder(background="first-row" if method == "ellipses" else "smooth")
-    photos, defects, in_mm = listed_photos(good), _by_kind(bad), scale is not None
+    photos, defects, in_mm = _good_photos(good), _by_kind(bad), scale is not None
 
     def each(what: str, some: Sequence[Photo], work: Callable[[np.ndarray, Objects], Any]) -> list[Any]:
         results = []
@@ -62,7 +64,7 @@ def teach_grader(
             with blaming(photo if isinstance(photo, Path) else name):
                 objects = finder.find(pixels, scale=scale)
                 objects = objects.where(~objects.touches_border)
-            if not len(objects):
+            if not (len(objects) or _is_video(good)):
                 warnings.warn(f"{name}: no whole object found", PomonaWarning, stacklevel=1)
             results.append((objects.columns, work(split_alpha(pixels)[0], objects)))
         return results
@@ -105,6 +107,19 @@ def teach_grader(
         set_aside=count - len(scores),
     )
     return Grader(finder, judge, calibrated, Baseline.of(list(columns), in_mm))
+
+
+def _is_video(good: Pictures) -> bool:
+    return isinstance(good, str | os.PathLike) and Path(good).suffix.lower() in VIDEO_SUFFIXES
+
+
+def _good_photos(good: Pictures) -> list[Photo]:
+    """A belt's grader should learn from its own camera and compression, so a video's frames serve as photos."""
+    if not _is_video(good):
+        return listed_photos(good)
+    from pomona.io.video import spaced_frames
+
+    return list(spaced_frames(Path(str(good)), _FRAMES))
 
 
 def _by_kind(bad: Pictures | Mapping[str, Pictures] | None) -> list[tuple[str, Photo]]:

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -15,16 +15,24 @@ class WriteError(PomonaError):
 
 
 @contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Make the file's folder, and name the file in any failure."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise WriteError(f"{path}: cannot be written ({cause_of(error)})") from error
+
+
+@contextmanager
 def replacing(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is complete. `scratch` is a folder on the same disk."""
     draft = (scratch or path.parent) / f".pomona-{os.getpid()}-{threading.get_ident()}-{os.urandom(4).hex()}.part"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as file:
-            yield file
-        draft.replace(path)
-    except OSError as error:
-        raise WriteError(f"{path}: cannot be written ({cause_of(error)})") from error
+        with writing_to(path):
+            with draft.open("wb") as file:
+                yield file
+            draft.replace(path)
     finally:
         with suppress(OSError):
             draft.unlink()
@@ -37,3 +45,21 @@ def write_bytes(path: Path, content: bytes, scratch: Path | None = None) -> None
 
 def write_text(path: Path, text: str, scratch: Path | None = None) -> None:
     write_bytes(path, text.encode(errors="backslashreplace"), scratch)
+
+
+@contextmanager
+def appending(path: Path) -> Iterator[Callable[[str], None]]:
+    """A function that adds text to a new file and flushes it, so that a killed run keeps all it had."""
+
+    def append(text: str) -> None:
+        with writing_to(path):
+            file.write(text.encode(errors="backslashreplace"))
+            file.flush()
+
+    with writing_to(path):
+        file = path.open("wb")
+    try:
+        yield append
+    finally:
+        with suppress(OSError):  # all was flushed, or that failed and is being reported
+            file.close()

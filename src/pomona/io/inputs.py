@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pomona.errors import PomonaError, blaming, warn_passed_over
+from pomona.io.addresses import VIDEO_SUFFIXES, is_live, public_name
 from pomona.io.photos import PHOTO_SUFFIXES, list_files, read_image
 from pomona.pixels.photo import ChannelOrder, split_alpha
 
@@ -60,7 +61,7 @@ def files_in(inputs: Sequence[Path], suffixes: Set[str], what: str) -> list[str]
     files: dict[str, str] = {}
     for path in inputs:
         if not path.exists():
-            raise PomonaError(f"{path}: no such file or folder")
+            raise PomonaError(f"{public_name(str(path))}: no such file or folder")
         found = _files_below(path, suffixes) if path.is_dir() else [str(path)]
         if not found:
             raise PomonaError(f"{path}: holds no {what}")
@@ -72,12 +73,26 @@ def photos_in(inputs: Sequence[Path]) -> list[str]:
     return files_in(inputs, PHOTO_SUFFIXES, "photos (JPEG, PNG, TIFF, BMP, WebP or HEIC)")
 
 
+def are_streams(inputs: Sequence[str]) -> bool:
+    """Whether the inputs are videos or a camera. A folder counts as videos only if it holds no photo."""
+
+    def is_stream(name: str) -> bool:
+        if not Path(name).is_dir():
+            return Path(name).suffix.lower() in VIDEO_SUFFIXES
+        return not any(list_files(Path(name))) and any(list_files(Path(name), VIDEO_SUFFIXES))
+
+    kinds = {is_live(name) or is_stream(name) for name in inputs}
+    if len(kinds) > 1:
+        raise PomonaError("photos and videos give different tables, so run them apart")
+    return kinds.pop()
+
+
 def _files_below(folder: Path, suffixes: Set[str]) -> list[str]:
     wanted: list[str] = []
     others: list[str] = []
-    for path in list_files(folder, suffixes | _UNREAD):
+    for path in list_files(folder, suffixes | _UNREAD | VIDEO_SUFFIXES):
         (wanted if path.suffix.lower() in suffixes else others).append(str(path))
-    warn_passed_over(others, "files in formats that are not read")
+    warn_passed_over(others, "files of other kinds")
     return wanted
 
 

@@ -25,6 +25,8 @@ _PICTURES = {
     "overlays": "overlays/{}.jpg",
     "features": "features/{}.jpg",
     "clouds": "clouds/{}.ply",
+    "tracks": "tracks/{}.csv",
+    "video": "videos/{}.mp4",
     "labelme": "labelme/{}.json",
     "yolo": "yolo/labels/{}.txt",
 }
@@ -40,7 +42,7 @@ class Record:
     lines: str = ""
     """Its lines of objects.csv or surfaces.csv."""
     notes: dict[str, Any] = field(default_factory=dict)
-    """What the report needs beyond the row."""
+    """What the report needs beyond the row. Empty when nothing came of the input."""
     files: dict[str, bytes] = field(default_factory=dict)
     """By kind. Whoever holds the folder's lock writes them, so no worker can leave anything behind."""
 
@@ -97,8 +99,8 @@ class OutputFolder:
         return [sources[position] for (position,) in rest]
 
     def add(self, source: Source, record: Record) -> None:
-        ok = record.row["status"] == "ok"
-        if not ok:
+        ok = record.row["status"] == "ok" and record.row.get("whole", True)
+        if not record.notes:
             self.remove_pictures(source.stem)
         for kind, content in record.files.items():
             write_bytes(picture_path(self.path, kind, source.stem), content, scratch_of(self.path))
@@ -125,6 +127,10 @@ class OutputFolder:
             for record in self.records():
                 images.write(csv_lines([map(record.row.get, image_columns)]).encode(errors="backslashreplace"))
                 objects.write(record.lines.encode())
+                if "frames" in record.row:
+                    with picture_path(self.path, "tracks", record.row["output"]).open("rb") as tracks:
+                        tracks.readline()
+                        shutil.copyfileobj(tracks, objects)
 
     def remove_pictures(self, stem: str) -> None:
         self._remove(picture_path(self.path, kind, stem) for kind in _PICTURES)

@@ -13,7 +13,7 @@ import numpy as np
 
 from pomona.errors import PomonaError, blaming
 from pomona.finders.finder import Finder
-from pomona.finders.grader import Grader
+from pomona.finders.grader import Grader, parts_of
 from pomona.grading.lot import lot_sums
 from pomona.io import exports
 from pomona.io.depth import DEPTH_PICTURES, in_meters, read_depth
@@ -24,7 +24,7 @@ from pomona.io.photos import read_image
 from pomona.io.pictures import ids_png, jpeg, mask_png
 from pomona.io.tables import column_lines
 from pomona.jobs.batch import Execution, finished_batch
-from pomona.jobs.options import FindOptions
+from pomona.jobs.options import OUTPUTS, FindOptions, check_outputs
 from pomona.objects.table import Objects
 from pomona.pixels.color.published import ColorSettings
 from pomona.pixels.photo import split_alpha
@@ -98,13 +98,6 @@ class _FindTask:
         return Record(row, column_lines(source.name, objects.columns), notes)
 
 
-def parts_of(model: Finder | Grader, options: FindOptions) -> tuple[Finder, Grader | None]:
-    if isinstance(model, Finder):
-        return model, None
-    model.check_scale(options.scale is not None)
-    return model.finder, model
-
-
 def model_facts(model: Finder | Grader, finder: Finder) -> dict[str, Any]:
     """For run.json."""
     about = {"method": finder.model.method, "sha256": hashlib.sha256(model.to_bytes()).hexdigest()}
@@ -140,7 +133,8 @@ def find_in(
     inputs: Sequence[Path], output: Path, model: Finder | Grader, options: FindOptions, execution: Execution
 ) -> Summary:
     """Find in every photo, and with a grader grade; or finish an earlier call with the same arguments."""
-    finder, grader = parts_of(model, options)
+    finder, grader = parts_of(model, options.scale)
+    check_outputs(options.write, (*OUTPUTS, "features", "coco", "labelme", "yolo"))
     run = run_facts("grade" if grader else "find", inputs, output) | model_facts(model, finder)
     if "features" in options.write and not isinstance(finder.model, ColorSettings):
         raise PomonaError("--write features shows color features, so it goes with --color")

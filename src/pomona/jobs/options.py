@@ -15,6 +15,7 @@ from pomona.objects.table import Objects
 from pomona.surfaces.camera import Camera
 
 OUTPUTS = ("masks", "objects", "overlays", "report")
+STREAM_OUTPUTS = ("overlays", "report")
 Limit = tuple[str, float, float | None]
 """A column, and the least and the most that it may hold."""
 
@@ -51,6 +52,18 @@ class DepthOptions:
 
 
 @dataclass(frozen=True)
+class StreamOptions:
+    """As for `Tracker`."""
+
+    line: str | None = None
+    ejector: str | None = None
+    lanes: int = 1
+    views: int = 3
+    seconds: float | None = None
+    """Stop after so much of the stream."""
+
+
+@dataclass(frozen=True)
 class FindOptions:
     write: tuple[str, ...] = OUTPUTS
     """What to write beside the tables."""
@@ -60,7 +73,6 @@ class FindOptions:
     depth: DepthOptions | None = None
 
     def __post_init__(self) -> None:
-        check_outputs(self.write, (*OUTPUTS, "features", "coco", "labelme", "yolo"))
         if self.scale is None and any("_mm" in column for column, _, _ in self.limits):
             raise PomonaError("a size in millimeters needs a scale: --mm-per-px, --dpi, --coin-mm or --marker-mm")
 

@@ -65,6 +65,10 @@ class Calibration:
     reference: np.ndarray | None = None
     """The convex outline of the coin or marker."""
 
+    def calibrate(self, image: np.ndarray) -> "Calibration":
+        """So that one frame's calibration can stand as the scale of the next."""
+        return self
+
     def erase_reference(self, mask: np.ndarray) -> None:
         if self.reference is not None:
             cv2.fillConvexPoly(mask, self.reference.round().astype(np.int32), 0)

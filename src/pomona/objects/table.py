@@ -56,7 +56,7 @@ class Objects:
         if isinstance(key, str):
             return self.columns[key]
         rows = np.atleast_1d(np.arange(len(self))[key])
-        return self._with_numbers(rows, self.columns["object"][rows])
+        return self.renumbered(rows, self.columns["object"][rows])
 
     def __repr__(self) -> str:
         return f"<{len(self)} objects in {self.ids.shape[1]}x{self.ids.shape[0]} pixels>"
@@ -69,10 +69,11 @@ class Objects:
     def where(self, keep: np.ndarray) -> "Objects":
         """The objects where `keep` is true, numbered from 1 again."""
         rows = np.flatnonzero(keep)
-        return self if len(rows) == len(self) else self._with_numbers(rows, np.arange(1, len(rows) + 1))
+        return self if len(rows) == len(self) else self.renumbered(rows, np.arange(1, len(rows) + 1))
 
-    def _with_numbers(self, rows: np.ndarray, numbers: np.ndarray) -> "Objects":
+    def renumbered(self, rows: np.ndarray, numbers: np.ndarray) -> "Objects":
+        """The objects at these positions, with these numbers."""
         table = np.zeros(self.columns["object"].max(initial=0) + 1, np.int32)
         table[self.columns["object"][rows]] = numbers
         columns = {name: values[rows] for name, values in self.columns.items()}
-        return Objects(table[self.ids], columns | {"object": numbers}, self.mm_per_px)
+        return Objects(table.take(self.ids), columns | {"object": numbers}, self.mm_per_px)

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,14 +14,21 @@ _MOST_BARS = 24
 class Histogram:
     edges: list[float]
     counts: list[int]
-    median: float
+    median: float | None
 
 
-def median_of(values: Counter[float]) -> float:
+def rounded(values: Iterable[float]) -> Iterator[float]:
+    """To three digits, so that counting them takes little memory."""
+    return (float(f"{value:.3g}") for value in values)
+
+
+def quantile_of(values: Counter[float], share: float) -> float:
+    """Midway between the two values on either side of it."""
     ordered = sorted(values)
     ends = np.cumsum([values[value] for value in ordered])
-    middle = np.searchsorted(ends, [(ends[-1] + 1) // 2, ends[-1] // 2 + 1])
-    return (ordered[middle[0]] + ordered[middle[1]]) / 2
+    place = share * (ends[-1] - 1) + 1
+    low, high = np.searchsorted(ends, [math.floor(place), math.ceil(place)])
+    return (ordered[low] + ordered[high]) / 2
 
 
 def histogram_of(values: Counter[float], least_step: float = 0.01) -> Histogram | None:
@@ -33,4 +41,4 @@ def histogram_of(values: Counter[float], least_step: float = 0.01) -> Histogram 
     step = next(decade * factor for factor in (1, 2, 5, 10) if decade * factor >= rough)
     edges = np.arange(math.floor(low / step) - (low >= step), math.floor(high / step) + 3) * step
     counts = np.histogram(list(values), edges, weights=list(values.values()))[0]
-    return Histogram(edges.tolist(), counts.astype(int).tolist(), median_of(values))
+    return Histogram(edges.tolist(), counts.astype(int).tolist(), quantile_of(values, 0.5))

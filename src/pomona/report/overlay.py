@@ -8,10 +8,11 @@ from pomona.io.pictures import PALETTE
 from pomona.objects.table import Objects
 from pomona.pixels.photo import resize, shape_at
 from pomona.pixels.truth import Classes
+from pomona.tracking.lines import Line
 
 _SIDES = (640, 1280)  # small photos are enlarged, so that outlines and numbers stay fine
 _MOST_NUMBERS = 400
-_REJECT = (230, 60, 20)
+_REJECT, _LINE = (230, 60, 20), (240, 228, 66)
 _FONT_SCALE = 0.42
 
 
@@ -34,6 +35,20 @@ def draw_overlay(image: np.ndarray, mask: np.ndarray, objects: Objects, classes:
             write_on(canvas, str(number), x, y)
             if "z_m" in objects.columns and objects.z_m[at] > 0:
                 write_on(canvas, f"{objects.diameter_mm[at]:.0f} mm at {objects.z_m[at]:.2f} m", x, y + 15)
+    return canvas
+
+
+def draw_tracked(
+    image: np.ndarray, objects: Objects, classes: Classes, line: Line | None, ejector: Line | None, count: int
+) -> np.ndarray:
+    """A frame with its objects' ids, the lines, and the count so far."""
+    canvas = draw_overlay(image, np.zeros(image.shape[:2], np.uint8), objects, classes)
+    for shown, color in ((line, _LINE), (ejector, _REJECT)):
+        if shown:
+            place = round(shown.at(image.shape[1::-1]) * len(canvas) / len(image))
+            canvas.swapaxes(0, 1 - shown.axis)[max(place - 1, 0) : max(place + 1, 0)] = color
+    canvas[:22, :110] //= 4
+    write_on(canvas, f"{count:,} counted", 55, 15)
     return canvas
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from pomona.grading.lot import Lot
 from pomona.io.output import Record
+from pomona.report.histogram import rounded
 from pomona.surfaces.quadrics import SHAPES
 
 Row = dict[str, Any]
@@ -76,8 +77,13 @@ class SurfaceSummary(_Outcome):
     shapes: Counter[str] = field(default_factory=Counter)
 
 
-def rounded(values: Iterable[float]) -> Iterator[float]:
-    return (float(f"{value:.3g}") for value in values)
+@dataclass
+class StreamSummary(_Outcome):
+    objects: int = 0
+    frames: int = 0
+    cut_short: bool = False
+    lot: Lot = field(default_factory=Lot)
+    streams: list[Row] = field(default_factory=list)
 
 
 def summarize(records: Iterable[Record]) -> Summary:
@@ -121,4 +127,14 @@ def summarize_surfaces(records: Iterable[Record]) -> SurfaceSummary:
         summary.shapes.update({shape: record.row[f"count_{shape}"] for shape in SHAPES})
         galleries.offer(record.row | record.notes)
     summary.galleries = galleries.chosen()
+    return summary
+
+
+def summarize_streams(records: Iterable[Record]) -> StreamSummary:
+    summary = StreamSummary()
+    for record in summary.finished(records):
+        summary.objects, summary.frames = summary.objects + record.row["count"], summary.frames + record.row["frames"]
+        summary.cut_short |= not record.row["whole"]
+        summary.lot.add(record.notes["lot"])
+        summary.streams += [record.row | record.notes] * (summary.done <= GALLERY)
     return summary

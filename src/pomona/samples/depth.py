@@ -99,3 +99,18 @@ def canopy(seed: int, shape: tuple[int, int] = (480, 640), *, noise: float = 0.0
                 - unit(center) * rng.uniform(0.05, 0.12)
             )
     return _taken(stage, f"canopy-{seed:02d}", noise, flaws)
+
+
+def fruit_errors(scene: DepthScene, found: np.ndarray) -> list[tuple[int, float, float, float]]:
+    """For each near apple that is at most 40% hidden: the nearest row of `found` (x, y, z in meters and the diameter in
+    millimeters), its center's error in millimeters, its diameter's as a share, and the apple's true visible share."""
+    errors: list[tuple[int, float, float, float]] = []
+    for number, solid in enumerate(scene.solids, 1):
+        seen = (
+            np.count_nonzero(scene.surface_ids == number) / max(solid.whole_pixels, 1) if solid.shape == "sphere" else 0
+        )
+        if solid.center[2] < 2 and seen >= 0.6:
+            gaps = np.linalg.norm(found[:, :3] - solid.center, axis=1)
+            at = int(np.nanargmin(gaps))
+            errors.append((at, 1000 * gaps[at], found[at, 3] / (2000 * solid.radius) - 1, seen))
+    return errors

@@ -11,6 +11,7 @@ from pomona.io.files import write_bytes, write_text
 from pomona.io.pictures import ids_png, jpeg
 from pomona.pixels.truth import Classes, Example
 from pomona.samples.depth import DepthScene
+from pomona.tracking.events import Frame
 
 
 def write_scenes(folder: Path, scenes: Iterable[Example], classes: Classes) -> None:
@@ -44,3 +45,11 @@ def write_depth_scenes(folder: Path, scenes: Sequence[DepthScene], classes: Clas
             write_bytes(folder / kind / f"{scene.example.name}.png", ids_png(values, values.max()))
     fields = {name: getattr(scenes[0].camera, name) for name in ("fx", "fy", "cx", "cy", "depth_scale")}
     write_text(folder / "camera.json", json.dumps(fields, indent=2))
+
+
+def write_video(path: Path, frames: Iterable[Frame]) -> None:
+    from pomona.io.video import VideoWriter
+
+    with VideoWriter(path, quality=12) as writer:
+        for image, time_s, _ in frames:
+            writer.write(image, time_s)

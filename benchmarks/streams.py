@@ -1,0 +1,135 @@
+"""Counting on belts and along rows, the sorter's speed, and its memory."""
+
+import itertools
+import time
+import warnings
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import pomona
+from benchmarks.common import check_set, in_fresh_process, labels_of, milliseconds, table
+from benchmarks.peers.grain_baselines import PatchCore
+from pomona.io.photos import list_files
+from pomona.pixels.photo import resize, shape_at
+from pomona.samples.moving import RATE, SHAPE, Belt, Pass, belt, coffee_sprites, orchard_pass
+
+_BEAN_PIXELS, _BEANS = 46, 2000
+
+
+def cut_out(folder: Path) -> tuple[list[np.ndarray], tuple[float, ...]]:
+    """The bean of each photo as a small RGBA sprite, and the color behind it."""
+    finder, crops, backgrounds = pomona.TrayFinder(), [], []
+    for photo in map(pomona.read_image, list_files(folder)):
+        objects = finder.find(photo)
+        x0, y0, x1, y1 = objects.xyxy[at := objects.area_px.argmax()]
+        crops.append(np.dstack([photo, np.uint8(255) * (objects.ids == at + 1)])[y0:y1, x0:x1])
+        backgrounds.append(np.median(photo[objects.ids == 0], axis=0))
+    zoom = _BEAN_PIXELS / np.median([max(crop.shape) for crop in crops])
+    sprites = [cv2.resize(crop, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA) for crop in crops]
+    return sprites, tuple(np.median(backgrounds, axis=0))
+
+
+def grader_for(good: list[np.ndarray], **look: object) -> pomona.Grader:
+    return pomona.teach_grader([frame.image for frame in belt(1, good, 400, **look)][25::27])
+
+
+def belts(data: Path) -> Iterator[tuple[str, pomona.Grader, Belt]]:
+    sprites, defective = coffee_sprites(1)
+    yield (
+        "Rendered coffee",
+        grader_for([one for one, bad in zip(sprites, defective, strict=True) if not bad]),
+        belt(2, sprites, _BEANS),
+    )
+    for folder in sorted(data.glob("grading/*")):
+        good, color = cut_out(folder / "teach/good")
+        sprites = cut_out(folder / "check/good")[0] + cut_out(folder / "check/defective")[0][::5]
+        yield f"Composed from {folder.name}", grader_for(good, color=color), belt(2, sprites, _BEANS, color=color)
+
+
+def sorted_with(grader: pomona.Grader, frames: Iterable[pomona.Frame]) -> tuple[int, np.ndarray]:
+    """The count, and each frame's milliseconds from pixels to JSON."""
+    tracker, times = pomona.Tracker(grader, ejector="x=110%", lanes=8), []
+    for frame in frames:
+        start = time.perf_counter()
+        "".join(event.to_json() for event in tracker.update(*frame))
+        times.append(1000 * (time.perf_counter() - start))
+    tracker.finish()
+    return tracker.count, np.array(times)
+
+
+def _endless(frame_count: int) -> int:
+    sprites, defective = coffee_sprites(1)
+    loop = [frame.image[::2, ::2].copy() for frame in belt(3, sprites, 200, in_view=12)]
+    grader = grader_for([one[::2, ::2].copy() for one, bad in zip(sprites, defective, strict=True) if not bad])
+    frames = zip(itertools.cycle(loop), (number / RATE for number in range(frame_count)))
+    return sum(1 for _ in pomona.Tracker(grader).events(frames))
+
+
+def pans(data: Path, name: str) -> tuple[pomona.Finder, list[Pass], int]:
+    """A finder, a pan across each check photo, and what the finder counts in the stills."""
+    folder = data / "orchard" / name
+    finder, passes, stills = pomona.teach(folder / "teach/images", labels_of(folder / "teach"), "deep"), [], 0
+    examples = check_set(folder / "check")[:8]
+    for example in examples:
+        photo = resize(
+            example.image,
+            shape_at(example.image.shape, (SHAPE[0] + 32) * max(example.image.shape[:2]) / len(example.image)),
+        )
+        wide = cv2.copyMakeBorder(photo, 0, 0, SHAPE[1], SHAPE[1] + 64, cv2.BORDER_CONSTANT, value=(40, 60, 35))
+        length, stills = photo.shape[1] + SHAPE[1], stills + len(finder.find(example.image))
+        passes.append(
+            Pass(
+                [(cv2.cvtColor(wide, cv2.COLOR_RGB2RGBA), 1.0)],
+                length,
+                len(example.truth.boxes),
+            )
+        )
+    return finder.widened(SHAPE[1] / max(photo.shape)), passes, stills
+
+
+def _count(finder: pomona.Finder, frames: Iterable[pomona.Frame]) -> int:
+    return len(list(pomona.Tracker(finder).events(frames)))
+
+
+def tables(data: Path) -> Iterator[tuple[str, str]]:
+    warnings.simplefilter("ignore", pomona.PomonaWarning)
+    beans = [pomona.read_image(path) for path in list_files(data / "grading/coffee-usk/teach/good")]
+    peer, rows = milliseconds(PatchCore(beans).score, beans[:10]), []
+    for name, grader, frames in belts(data):
+        sorted_with(grader, itertools.islice(frames, 40))
+        count, times = sorted_with(grader, list(frames))
+        median, slow = np.percentile(times, (50, 99))
+        rows.append(
+            (
+                name,
+                f"{count:,} ({count / _BEANS - 1:+.2%})",
+                f"{median:.1f} / {slow:.1f} ms",
+                f"{1000 * count / times.sum():,.0f}",
+                f"{peer / median:.0f}",
+            )
+        )
+    yield (
+        "belts",
+        table(
+            ["Belt", "Counted", "Latency, median / 99%", "Beans a second", f"Frames in PatchCore's {peer:.0f} ms"], rows
+        ),
+    )
+
+    passes = [orchard_pass(seed, 60) for seed in range(100, 103)]
+    counted, true = sum(_count(pomona.ColorFinder("red"), one) for one in passes), sum(one.count for one in passes)
+    rows = [("Rendered, by color", true, "-", f"{counted} ({counted / true - 1:+.1%})")]
+    for name in ("apples-fuji", "apples-acfr", "tomatoes-laboro"):
+        finder, passes, stills = pans(data, name)
+        counted, true = sum(_count(finder, one) for one in passes), sum(one.count for one in passes)
+        rows.append((f"Composed from {name}, `deep`", true, stills, f"{counted} ({counted / true - 1:+.1%})"))
+    yield "passes", table(["Pass", "Fruit", "Counted in the stills", "Counted in the pass"], rows)
+    yield (
+        "stream-memory",
+        table(
+            ["Frames", "Objects", "Peak memory"],
+            [(f"{count:,}", *in_fresh_process(_endless, count)) for count in (2000, 100_000)],
+        ),
+    )

@@ -1,0 +1,34 @@
+"""Telling videos and cameras from photos, and keeping passwords out of sight."""
+
+import os
+import re
+
+VIDEO_SUFFIXES = frozenset(
+    {".avi", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv"}
+)
+_ADDRESS = re.compile(r"([a-z][a-z0-9+]+):/+(?:.*@)?([^/?#]*)(/[^?#;&=]*$)?", re.IGNORECASE | re.DOTALL)
+
+
+def is_address(source: str) -> bool:
+    return bool(_ADDRESS.match(source)) and not os.path.exists(source)  # noqa: PTH110
+
+
+def is_device(source: str) -> bool:
+    """A path like /dev/video0, a camera's number, or on Windows video=NAME."""
+    named = bool(re.fullmatch(r"[0-9]{1,2}|video=.+", source)) and not os.path.exists(source)  # noqa: PTH110
+    return named or source.startswith(("/dev/video", "/dev/v4l/"))
+
+
+def is_live(source: str) -> bool:
+    return is_address(source) or is_device(source)
+
+
+def public_name(source: str) -> str:
+    """An address without its user and password, and without a path that has parameters, where cameras take them too."""
+    match = _ADDRESS.match(source)
+    if not (match and is_address(source)):
+        return source
+    # What follows an @ may be the end of a password among the parameters.
+    if re.search(r"/[^/@]*[?&;][^@]*=.*@", source):
+        return f"{match[1]}://camera"
+    return f"{match[1]}://{match[2]}{match[3] or ''}"

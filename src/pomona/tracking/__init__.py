@@ -1,0 +1,1 @@
+"""From the objects of each frame to one record for each real object."""

@@ -1,0 +1,64 @@
+"""How far the scene moved between two frames, whether the camera or a belt moved it."""
+
+import cv2
+import numpy as np
+
+from pomona.compute.sampling import evenly_at_most
+from pomona.pixels.photo import resize, resize_labels, shape_at
+
+_SIDE, _LEAST_RESPONSE, _STILL = 128, 0.08, 0.3
+_MOST_VOTERS, _LEAST_VOTES = 40, 3.5
+_CLOSE = 0.35  # of an object's size
+
+
+class PictureMotion:
+    """By phase correlation, which needs no objects in view. Where the picture as a whole stands still, as dirt and
+    rails do around a belt, the objects' own picture tells the motion."""
+
+    def __init__(self) -> None:
+        self._before: list[np.ndarray] = []
+
+    def shift_to(self, image: np.ndarray, ids: np.ndarray) -> np.ndarray | None:
+        shape = shape_at(image.shape, _SIDE, multiple=16)
+        pictures = cv2.cvtColor(resize(image, shape), cv2.COLOR_RGB2GRAY), resize_labels(ids, shape) > 0
+        window = cv2.createHanningWindow(shape[::-1], cv2.CV_32F)
+        before, self._before = self._before, [(picture - np.float32(picture.mean())) * window for picture in pictures]
+        if not before or before[0].shape != shape:
+            return None
+        for earlier, later in zip(before, self._before, strict=True):
+            shift, response = cv2.phaseCorrelate(earlier, later)
+            if _LEAST_RESPONSE < response < 2 and np.hypot(*shift) > _STILL:
+                return np.multiply(shift, image.shape[1::-1]) / shape[::-1]
+        return None
+
+
+def likeliest_shift(
+    centers: np.ndarray, gains: np.ndarray, sizes: np.ndarray, found: np.ndarray, guesses: list[np.ndarray]
+) -> np.ndarray:
+    """Of the guesses, best first, the one that moves most `centers` onto `found` ones; or else the objects' vote."""
+    if not (len(centers) and len(found)):
+        return guesses[0]
+    centers, gains, sizes = (evenly_at_most(values, _MOST_VOTERS) for values in (centers, gains, sizes))
+    steps = (found - centers[:, None]) / gains[:, None, None]
+
+    def support(shift: np.ndarray) -> float:
+        nearest = np.square(steps - shift).sum(2).min(1)
+        return float(np.exp(-nearest / (_CLOSE * sizes) ** 2).sum())
+
+    supports = [support(guess) - 0.3 * rank for rank, guess in enumerate(guesses)]
+    best = int(np.argmax(supports))
+    if supports[best] < len(centers) / 2:
+        voted = _commonest(steps.reshape(-1, 2), _CLOSE * float(np.median(sizes)))
+        if support(voted) > max(_LEAST_VOTES, 1.5 * supports[best]):
+            return voted
+    return guesses[best]
+
+
+def _commonest(steps: np.ndarray, reach: float) -> np.ndarray:
+    reach = max(reach, np.ptp(steps) / 400)
+    cells = ((steps - steps.min(0)) / reach).astype(int)
+    votes = np.zeros(cells.max(0) + 2)
+    for corner in np.ndindex(2, 2):
+        np.add.at(votes, tuple((cells + corner).T), 1)
+    peak = np.unravel_index(votes.argmax(), votes.shape)
+    return np.median(steps[((cells == peak) | (cells + 1 == peak)).all(1)], axis=0)

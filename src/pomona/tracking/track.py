@@ -1,0 +1,66 @@
+"""All that is known of one object."""
+
+import math
+from collections import Counter, deque
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pomona.tracking.lines import Point
+
+_PATH = 8
+
+
+class View(NamedTuple):
+    """One object in one frame."""
+
+    columns: dict[str, np.ndarray]
+    at: int
+    time_s: float
+
+    def values(self) -> dict[str, Any]:
+        return {name: values[self.at].item() for name, values in self.columns.items()}
+
+
+@dataclass(eq=False)
+class Track:
+    first_s: float
+    best: View
+    latest: View
+    id: int = 0
+    """From 1, once it is known to be a real object."""
+    quality: tuple[float, ...] = ()
+    """Of the best view."""
+    views: int = 0
+    clear_views: int = 0
+    """Those in which it lay inside the frame and looked like one whole object."""
+    misses: int = 0
+    """Frames in which it should have been seen, and was not."""
+    doubled: int = 0
+    """Frames in which it lay within another object."""
+    classes: Counter[str] = field(default_factory=Counter)
+    path: deque[tuple[float, float, float]] = field(default_factory=lambda: deque(maxlen=_PATH))
+    gradings: list[View] = field(default_factory=list)
+    provisional: bool = False
+    """Whether its one grading was of a view that the frame's edge cut."""
+    first_side: int = 0
+    side: int = 0
+    told_side: int = 0
+
+    def velocity(self) -> Point:
+        """Pixels a second, by least squares over its last views. NaN before there are two."""
+        if len(self.path) < 2:
+            return math.nan, math.nan
+        middle = sum(time for time, _, _ in self.path) / len(self.path)
+        spread = sum((time - middle) ** 2 for time, _, _ in self.path)
+        x, y = (
+            sum((step[0] - middle) * (step[axis] - self.path[0][axis]) for step in self.path) / spread
+            for axis in (1, 2)
+        )
+        return x, y
+
+    def grading(self) -> View | None:
+        """The one with the median score, so that one bad view decides nothing."""
+        ordered = sorted(self.gradings, key=lambda view: view.columns["score"][view.at])
+        return ordered[len(ordered) // 2] if ordered else None

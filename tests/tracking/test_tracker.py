@@ -1,0 +1,112 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from helpers import disk
+
+from pomona import ColorFinder, Frame, PomonaError, Scale, Tracker, TrayFinder
+from pomona.samples.moving import orchard_pass
+
+SHAPE = (120, 200)
+
+
+def frames_of(places, radius=9):
+    """`places` has a list of centers for each frame."""
+    for number, centers in enumerate(places):
+        image = np.full((*SHAPE, 3), 30, np.uint8)
+        for x, y in centers:
+            image[disk(SHAPE, x, y, radius)] = 220
+        yield Frame(image, number / 30)
+
+
+def followed(frames, model=None, **options):
+    rows = []
+    return list(Tracker(model or TrayFinder(), on_row=rows.append, **options).events(frames)), rows
+
+
+def test_each_bean_gets_one_id_one_verdict_and_its_time_at_the_ejector(sorter):
+    grader, belt, defective = sorter
+    events, rows = followed(belt, grader, ejector="x=700", lanes=4)
+    beans = [np.linalg.norm(belt.centers(one.time_s) - (one.x_px, one.y_px), axis=1).argmin() for one in events]
+    assert sorted(beans) == list(range(len(belt.beans)))
+    assert [one.id for one in events] == sorted(row["object"] for row in rows) == list(range(1, len(beans) + 1))
+    assert {one.id: one.verdict for one in events} == {row["object"]: row["verdict"] for row in rows}
+    assert (
+        np.mean(
+            [(one.verdict == "reject") == defective[belt.beans[at][2]] for one, at in zip(events, beans, strict=True)]
+        )
+        > 0.93
+    )
+    for one, at in zip(events, beans, strict=True):
+        x, y = belt.centers(one.eject_time_s)[at]
+        assert x == pytest.approx(700, abs=8)
+        assert abs(one.lane - 0.5 - y / 120) < 0.55
+    assert not any(row["touches_border"] for row in rows)
+
+
+def test_fruit_that_leaves_hide_is_counted_once():
+    row = orchard_pass(7, 14)
+    events, rows = followed(row, ColorFinder("red"))
+    assert abs(len(events) - row.count) <= 1
+    assert max(30 * (one["last_s"] - one["first_s"]) - one["views"] for one in rows) > 8
+
+
+def test_jitter_on_the_line_counts_once_and_a_return_takes_it_back(rng):
+    path = [*range(40, 100, 6), *(100 + rng.uniform(-4, 4, 40)), *range(100, 160, 6)]
+    there_and_back = [*range(150, 70, -5), *range(70, 150, 5), *[150] * 28]
+    events, rows = followed(
+        frames_of([(a, 30), (b, 90)] for a, b in zip(path, there_and_back, strict=True)), line="x=50%"
+    )
+    assert sorted((round(one.y_px), one.direction) for one in events if one.event == "crossing") == [
+        (30, "right"),
+        (90, "left"),
+        (90, "right"),
+    ]
+    assert {round(row["y_px"]): row["crossed"] for row in rows} == {30: "right", 90: ""}
+
+
+def test_a_belt_that_is_faster_than_its_beans_are_apart_beside_still_rails(rng):
+    beans = np.column_stack([-np.arange(60) * 12.0, np.tile([35, 60, 85], 20)]) + rng.uniform(-3, 3, (60, 2)) * (2.5, 1)
+    frames = list(frames_of((beans + np.array([31 * step, 0]) for step in range(32)), radius=7))
+    for frame in frames:
+        frame.image[:, np.arange(200) % 23 < 6] -= 6
+    events, _ = followed(frames)
+    assert len(events) == 60
+    assert np.median([one.vx_px_s for one in events]) == pytest.approx(31 * 30, rel=0.02)
+
+
+def test_uneven_times_a_flicker_and_millimeters():
+    times = [0, 1, 2, 5, 6, 9, 10, 11]
+    frames = frames_of([(30 + 10 * time, 40), *[(100, 100)] * (time == 5)] for time in times)
+    [event], [row] = followed(
+        ((image, time) for (image, _, _), time in zip(frames, times, strict=True)), scale=Scale(mm_per_px=0.5)
+    )
+    assert (event.vx_px_s, row["views"], row["width_mm"]) == pytest.approx((10, 8, 9.3), abs=0.4)
+
+
+def test_memory_stays_flat():
+    loop, tracker = list(frames_of([(x, 30), (x + 10, 80)] for x in range(-20, 220, 20))), Tracker(TrayFinder())
+
+    def run(start, stop):
+        for number in range(start, stop):
+            tracker.update(loop[number % len(loop)].image, number / 30)
+        return tracemalloc.get_traced_memory()[0]
+
+    run(0, 24)
+    tracemalloc.start()
+    try:
+        early, late = run(24, 144), run(144, 504)
+    finally:
+        tracemalloc.stop()
+    assert tracker.count > 40
+    assert late < early + 100_000
+
+
+def test_wrong_calls():
+    image = np.zeros((*SHAPE, 3), np.uint8)
+    with pytest.raises(PomonaError, match="x=320"):
+        Tracker(TrayFinder(), line="320")
+    with pytest.raises(PomonaError, match="forward"):
+        followed([(image, 1), (image, 1)])
+    with pytest.raises(PomonaError, match="time_s"):
+        followed([image])

@@ -30,10 +30,11 @@ def load(path: PathLike) -> Any:
 
 def teach(
     images: Pictures,
-    labels: Pictures,
+    labels: Pictures | None,
     method: str = "deep",
     *,
     strokes: bool = False,
+    quick: bool = False,
     class_names: Sequence[str] = (),
     scene_classes: Sequence[str] = (),
     max_prototypes: int | None = None,
@@ -46,7 +47,9 @@ def teach(
 
     `images` is a folder, or a list of files or arrays. `labels` is a COCO file or a folder of LabelMe files,
     YOLO files or masks; or a list with one mask (file or array) per photo, whose classes from 1 up are called
-    `class_names`. With `strokes`, mask value 0 is unlabeled, 1 is background, and classes start at 2.
+    `class_names`. With `strokes`, mask value 0 is unlabeled, 1 is background, and classes start at 2; or
+    `labels` is the strokes file of `pomona app`, or None for the one in the folder `images`.
+    `quick` teaches as the app does, in a fraction of a second and without validation.
     `method` is "deep", "fast" or "multiedit". Only "deep" needs a download, once, or the folder `weights`.
     `scene_classes` are mapped but never counted. `finder.validation` tells how well it does on held-out photos.
 
@@ -56,13 +59,21 @@ def teach(
     1
     """
     # Finding needs none of these.
+    from pomona.finders.quick import quick_method, quick_shape, teach_quickly
     from pomona.finders.teaching import method_named, teach_finder
     from pomona.io.labels.label_set import labels_from_masks, name_key, read_labels
+    from pomona.io.strokes import FILE_NAME
 
     if seed < 0:
         raise PomonaError(f"the seed must be at least 0, not {seed}")
     if method == "deep" and max_prototypes is not None:
         raise PomonaError("the deep method has no prototypes; --max-prototypes goes with --method fast or multiedit")
+    if quick and max_prototypes is not None:
+        raise PomonaError("--max-prototypes does not go with --quick")
+    if labels is None:
+        if not (strokes and isinstance(images, str | os.PathLike)):
+            raise PomonaError("teaching needs --labels, or --strokes and a folder that was painted in `pomona app`")
+        labels = Path(images, FILE_NAME)
     photos = listed_photos(images)
     if isinstance(labels, str | os.PathLike):
         paths = [photo for photo in photos if isinstance(photo, Path)]
@@ -75,15 +86,19 @@ def teach(
         raise PomonaError(f"{len(photos)} photos need as many masks, not {len(labels)}")
     by_key = {name_key(name): name for name in label_set.class_names}
     scene_keys = {name_key(name) for name in ([scene_classes] if isinstance(scene_classes, str) else scene_classes)}
+    scene_keys |= set(map(name_key, label_set.scene_classes))
     if unknown := sorted(scene_keys - set(by_key)):
         raise PomonaError(f"the labels have no class {unknown[0]!r}, only {', '.join(by_key.values()) or 'background'}")
     classes = Classes(("background", *label_set.class_names), tuple(by_key[key] for key in by_key if key in scene_keys))
     readers = [partial(_example, photos[number], number, read, order) for number, read in label_set.readers.items()]
+    if quick:
+        examples = [example.resized(quick_shape(example.image.shape)) for example in (read() for read in readers)]
+        return teach_quickly(examples, classes, quick_method(method, weights), seed)
     return teach_finder(
         readers,
         classes,
         method_named(method, weights),
-        strokes=strokes,
+        strokes=strokes or label_set.partial,
         max_prototypes=max_prototypes,
         seed=seed,
         progress=progress,

@@ -133,3 +133,13 @@ def test_weights_are_checked_and_never_replaced_silently(cli, dataset, model, tm
     assert (result.returncode, (tmp_path / "m").exists()) == (2, False)
     assert "--weights DIR, or use --method fast" in result.stderr
     assert "only models of the deep method" in cli("export", model, "-o", tmp_path / "m.onnx", status=2).stderr
+
+
+def test_quick_teaching_from_strokes_is_the_same_at_any_thread_count(scenes):
+    strokes = [np.where(np.arange(240)[:, None] % 24 < 3, 1 + (one.truth.classes == 1), 0) for one in scenes[:2]]
+    taught = []
+    for count in (1, 2):
+        with threads(count):
+            taught.append(pomona.teach([one.image for one in scenes[:2]], strokes, strokes=True, quick=True))
+    assert taught[0].to_bytes() == taught[1].to_bytes()
+    assert figures_on(taught[0], scenes[5:])["iou"] > 0.7

@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from pomona import Camera, PomonaError, find_surfaces
 from pomona.samples.depth import blocks
+from pomona.samples.solids import Stage
 from pomona.scoring.hoover import hoover_counts, overlaps
 from pomona.surfaces.criteria import CRITERIA
 
@@ -52,6 +53,24 @@ def test_shapes_and_their_parameters(scene):
             assert np.linalg.norm(gap if solid.shape == "sphere" else np.cross(gap, axis)) < 0.003
     assert checked == {"plane", "sphere", "cylinder"}
     assert set(find_surfaces(scene.points, shapes="planes").shape) == {"plane"}
+
+
+@pytest.mark.parametrize("noise", [0, 0.002])
+@pytest.mark.parametrize("distance", [0.4, 1, 30])
+def test_a_small_ball_is_a_sphere_at_any_distance(rng, distance, noise):
+    stage = Stage((120, 160), rng)
+    stage.sphere(np.array([0.1, 0, 1]) * distance, 0.11 * distance, (1, 1, 1))
+    found = find_surfaces(stage.camera.points(stage.depth + rng.normal(0, noise, (120, 160))))
+    assert found.shape.tolist() == ["sphere"]
+    assert (found.radius_mm[0], found.center_z_m[0]) == pytest.approx((110 * distance, distance), rel=0.03)
+
+
+def test_a_groove_parts_two_boxes_in_one_plane_despite_noise(rng):
+    depth = 1 + rng.normal(0, 0.008, (120, 160))
+    assert len(find_surfaces(CAMERA.points(depth))) == 1
+    depth[:, 77:79] += 0.025
+    found = find_surfaces(CAMERA.points(depth))
+    assert 0 < found.ids[60, 20] != found.ids[60, 140] > 0
 
 
 def test_a_saddle_is_one_patch():

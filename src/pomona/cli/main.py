@@ -1,6 +1,7 @@
 """The commands. Heavy imports wait inside them, so that `--help` is instant."""
 
 import json
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -26,6 +27,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+Weights = Annotated[Path | None, Option(help="Folder with the trunk's model.safetensors, to teach deep offline.")]
 
 
 class Method(StrEnum):
@@ -64,17 +68,20 @@ def demo(output: OutputFolder = Path("pomona-demo")) -> None:
 @app.command()
 def teach(
     images: Annotated[Path, Argument(help="Folder of teaching photos; about ten will do.")],
-    labels: Annotated[Path, Option(help="A COCO file, or a folder of LabelMe files, YOLO files or masks.")],
     output: OutputModel,
+    labels: Annotated[
+        Path | None, Option(help="A COCO file, or a folder of LabelMe files, YOLO files or masks.")
+    ] = None,
     method: Annotated[Method, Option(help="deep is the most accurate; fast needs no download.")] = Method.deep,
     max_prototypes: Annotated[int | None, Option(min=2, help="Fewer prototypes run faster.")] = None,
     strokes: Annotated[
-        bool, Option("--strokes", help="Partial masks: 0 unlabeled, 1 background, 2 up classes.")
+        bool, Option("--strokes", help="The app's strokes, or masks with 0 unlabeled, 1 background, 2 up classes.")
     ] = False,
+    quick: Annotated[bool, Option("--quick", help="Teach as the app does: at once, and unchecked.")] = False,
     scene_class: Annotated[
         list[str] | None, Option(help="A class to map but not count, such as sky. Repeatable.")
     ] = None,
-    weights: Annotated[Path | None, Option(help="Folder with the trunk's model.safetensors, to teach offline.")] = None,
+    weights: Weights = None,
     seed: Annotated[int, Option(min=0, help="The same seed gives the same model.")] = 0,
 ) -> None:
     """Teach a finder from labeled photos."""
@@ -88,6 +95,7 @@ def teach(
             labels,
             method.value,
             strokes=strokes,
+            quick=quick,
             scene_classes=scene_class or (),
             max_prototypes=max_prototypes,
             weights=weights,
@@ -96,7 +104,8 @@ def teach(
         )
         finder.save(output)
     say(f"Taught {', '.join(finder.class_names[1:])} with the {method.value} method and wrote {output}")
-    _say_validation(finder)
+    if not quick:
+        _say_validation(finder)
 
 
 def _say_validation(finder: "Finder") -> None:
@@ -182,6 +191,22 @@ def export(
             raise PomonaError(f"{output}: the name must end in .onnx")
         finder_from(model, None, tray=False).export(output)
     say(f"Wrote {output}")
+
+
+@app.command(name="app")
+def serve(
+    folder: Annotated[
+        Path | None, Argument(help="Photos to work on. [default: samples, written to pomona-samples]")
+    ] = None,
+    port: Annotated[int | None, Option(min=0, max=65535, help="[default: 8347, or any free one]")] = None,
+    weights: Weights = None,
+    browser: Annotated[bool, Option(help="Open the page in the browser.")] = True,
+) -> None:
+    """Paint a few strokes in the browser and watch it learn."""
+    with session(bar=False):
+        from pomona.app.launch import launch
+
+        launch(folder, port, weights, say, open_browser=browser and sys.stdout.isatty())
 
 
 def run() -> None:

@@ -39,7 +39,7 @@ def counted(count: int, noun: str) -> str:
 
 
 @contextmanager
-def session() -> Iterator[Progress]:
+def session(bar: bool = True) -> Iterator[Progress]:
     """Show a progress bar, notes and errors for the work inside."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, TimeElapsedColumn
@@ -47,8 +47,10 @@ def session() -> Iterator[Progress]:
 
     console = Console(stderr=True)
     columns = (*Bar.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
-    bar = Bar(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
-    task = bar.add_task("Starting", total=None)
+    shown = Bar(
+        *columns, console=console, transient=True, redirect_stdout=False, disable=not (bar and console.is_terminal)
+    )
+    task = shown.add_task("Starting", total=None)
     said = set()
 
     def note(message: Warning | str, category: type[Warning], *place: Any) -> None:
@@ -57,10 +59,10 @@ def session() -> Iterator[Progress]:
             say(f"note: {message}", note=True)
 
     try:
-        with bar, warnings.catch_warnings(action="always", category=PomonaWarning):
+        with shown, warnings.catch_warnings(action="always", category=PomonaWarning):
             warnings.showwarning = note  # type: ignore[assignment]
             logging.getLogger("PIL").setLevel(logging.CRITICAL)  # its complaints come again as the photo's error
-            yield lambda what, done, total: bar.update(task, description=what, completed=done, total=total)
+            yield lambda what, done, total: shown.update(task, description=what, completed=done, total=total)
     except (PomonaError, OSError) as error:
         say(f"error: {error}", note=True)
         raise typer.Exit(WRONG_CALL) from None

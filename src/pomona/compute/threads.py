@@ -8,6 +8,7 @@ changes a result.
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise
@@ -50,6 +51,19 @@ def set_threads(count: int) -> None:
 def _pool(helpers: int, process: int) -> ThreadPoolExecutor:
     """One pool per process: a forked child inherits the object but not its threads."""
     return ThreadPoolExecutor(helpers, "pomona")
+
+
+@cache
+def _libraries() -> Any:
+    import scipy.linalg  # noqa: F401 - it brings a BLAS of its own, which must be loaded to be found
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """BLAS sums in an order that depends on its thread count, so while teaching the threads are Pomona's own."""
+    return _libraries().limit(limits=1, user_api="blas")
 
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -126,6 +126,11 @@ class Finder:
         look = self._look(image, order, scale)
         return self._mask(look), self._objects(look, depth, camera, max_distance)
 
+    def preview(self, image: np.ndarray, smaller: np.ndarray) -> tuple[PixelMap, Objects]:
+        """The same objects as `find` gives for `image`, outlined and measured in a smaller copy of it."""
+        look = self._look(image, "rgb", None)
+        return look.pixel_map, self._objects(_Look(look.pixel_map, *split_alpha(smaller), None), None, None, None)
+
     def widened(self, factor: float) -> "Finder":
         """This finder for photos whose longer side spans `factor` times as much of the scene: a mosaic, a shot from
         farther away, or below 1 a crop. It also lets a ColorFinder see smaller fruit."""

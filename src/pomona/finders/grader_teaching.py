@@ -2,21 +2,22 @@
 
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from pomona.compute.sampling import evenly_at_most
+from pomona.compute.threads import one_blas_thread
 from pomona.errors import PomonaError, PomonaWarning, blaming
 from pomona.finders.finder import Finder
 from pomona.finders.grader import Calibrated, Grader
 from pomona.finders.tray import TrayFinder
 from pomona.grading.descriptors import TRAITS, TYPICAL_PIXELS, describe, pixel_sizes
 from pomona.grading.ellipses import fit_ellipses, samples_in
-from pomona.grading.full import fit_full
+from pomona.grading.full import FullJudge, fit_full
 from pomona.grading.judge import LEAST_SAMPLES, Judge, samples_needed, threshold_for
 from pomona.grading.lot import Baseline
 from pomona.io.addresses import VIDEO_SUFFIXES
@@ -27,6 +28,7 @@ from pomona.pixels.photo import ChannelOrder, split_alpha
 from pomona.progress import Progress, silent
 
 _PHOTOS_FOR_SIZE, _FRAMES = 15, 12
+_REJECTED = 2.5  # times the worst good score
 
 
 def teach_grader(
@@ -47,10 +49,55 @@ def teach_grader(
     objects.
     The `finder` is a TrayFinder unless given; for "ellipses" it takes its background from the first row.
     """
-    if method not in ("full", "ellipses"):
-        raise PomonaError(f"the method must be full or ellipses, not {method!r}")
     if not 0 < false_reject <= 0.5:
         raise PomonaError(f"the false-reject rate must be above 0 and at most 0.5, not {false_reject}")
+    fitted = fit_grader(good, bad, method, finder, scale, order, progress)
+    if len(fitted.scores) < (needed := samples_needed(false_reject)):
+        message = f"{len(fitted.scores)} good samples are too few for a false-reject rate of {false_reject:g}"
+        warnings.warn(f"{message}, which takes {needed}; the threshold is an estimate", PomonaWarning, stacklevel=2)
+    return fitted.calibrated(false_reject)
+
+
+@dataclass(frozen=True)
+class FittedGrader:
+    """A grader that lacks only its threshold."""
+
+    finder: Finder
+    judge: Judge
+    baseline: Baseline
+    scores: np.ndarray
+    """Held out, of the good samples that were kept."""
+    set_aside: int
+
+    def calibrated(self, false_reject: float) -> Grader:
+        threshold = threshold_for(self.scores, false_reject)
+        facts = Calibrated(
+            threshold=threshold, false_reject=false_reject, samples=len(self.scores), set_aside=self.set_aside
+        )
+        return Grader(self.finder, self.judge, facts, self.baseline)
+
+    def corrected(self, verdicts: Iterable[tuple[np.ndarray, Objects, str]]) -> "FittedGrader":
+        """With these objects of these photos accepted or rejected at any threshold, and those like them nudged."""
+        if not isinstance(self.judge, FullJudge):
+            return self
+        rows, scores = [], []
+        for image, objects, verdict in verdicts:
+            rows.append(self.judge.traits_of(image, objects))
+            scores += [_REJECTED * float(self.scores.max()) * (verdict == "reject")] * len(objects)
+        return replace(self, judge=self.judge.corrected(np.vstack(rows), np.array(scores))) if scores else self
+
+
+def fit_grader(
+    good: Pictures,
+    bad: Pictures | Mapping[str, Pictures] | None = None,
+    method: str = "full",
+    finder: Finder | None = None,
+    scale: Scale | None = None,
+    order: ChannelOrder = "rgb",
+    progress: Progress = silent,
+) -> FittedGrader:
+    if method not in ("full", "ellipses"):
+        raise PomonaError(f"the method must be full or ellipses, not {method!r}")
     if bad is not None and method == "ellipses":
         raise PomonaError("the ellipses method learns from good samples only; --bad goes with --method full")
     finder = finder or TrayFinder(background="first-row" if method == "ellipses" else "smooth")
@@ -88,7 +135,7 @@ def teach_grader(
     if (count := sum(map(len, samples))) < LEAST_SAMPLES:
         raise PomonaError(f"the good photos hold {count} whole objects, and teaching needs at least {LEAST_SAMPLES}")
     judge: Judge
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         if method == "full":
             bad_rows = [rows for _, rows in each("Reading defects", [photo for _, photo in defects], traits)]
             kinds = [kind for (kind, _), rows in zip(defects, bad_rows, strict=True) for _ in rows]
@@ -97,16 +144,7 @@ def teach_grader(
             )
         else:
             judge, scores = fit_ellipses([sample for photo in samples for sample in photo])
-    if len(scores) < (needed := samples_needed(false_reject)):
-        message = f"{len(scores)} good samples are too few for a false-reject rate of {false_reject:g}"
-        warnings.warn(f"{message}, which takes {needed}; the threshold is an estimate", PomonaWarning, stacklevel=2)
-    calibrated = Calibrated(
-        threshold=threshold_for(scores, false_reject),
-        false_reject=false_reject,
-        samples=len(scores),
-        set_aside=count - len(scores),
-    )
-    return Grader(finder, judge, calibrated, Baseline.of(list(columns), in_mm))
+    return FittedGrader(finder, judge, Baseline.of(list(columns), in_mm), scores, count - len(scores))
 
 
 def _is_video(good: Pictures) -> bool:

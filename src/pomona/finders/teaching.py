@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from pomona.compute.sampling import evenly_at_most
-from pomona.compute.threads import parallel_map
+from pomona.compute.threads import one_blas_thread, parallel_map
 from pomona.errors import PomonaError
 from pomona.finders.finder import Finder, Validation
 from pomona.finders.survey import Survey, object_table, survey_of
@@ -20,7 +19,7 @@ from pomona.pixels.model import PixelModel, Syllabus, decided
 from pomona.pixels.multiedit_model import fit_multiedit
 from pomona.pixels.photo import shape_at
 from pomona.pixels.pixel_map import Scores
-from pomona.pixels.truth import UNLABELED, Classes, Example
+from pomona.pixels.truth import UNLABELED, Classes, Example, class_areas
 from pomona.progress import Progress
 from pomona.scoring.agreement import Tally
 
@@ -66,8 +65,8 @@ def teach_finder(
         raise PomonaError(f"{len(classes.names)} classes, background included, need at least as many prototypes")
     counted = classes.counted
     examples, survey, photo_size = _read(readers, counted, strokes, method, progress)
-    areas = np.array([np.bincount(example.truth.classes.ravel(), minlength=256) for example in examples])
-    _check_classes(areas.sum(0), classes)
+    areas = np.array([class_areas(example.truth.classes) for example in examples])
+    check_classes(areas.sum(0), classes)
     folds = _folds(areas, counted)
     everything = range(len(examples))
     groups = [[index for index in everything if index not in fold] for fold in folds] + [list(everything)]
@@ -81,8 +80,7 @@ def teach_finder(
     syllabus = Syllabus(
         classes, survey.thickness, photo_size, not strokes, survey.separated, max_prototypes, seed, tick
     )
-    # BLAS sums in an order that depends on its thread count, so the threads here are Pomona's own.
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         *partial_models, model = method.fit(examples, groups, syllabus)
 
     progress("Checking", 0, 1)
@@ -126,7 +124,7 @@ def _read(
     return [example for example in examples if (example.truth.classes != UNLABELED).any()], survey, photo_size
 
 
-def _check_classes(areas: np.ndarray, classes: Classes) -> None:
+def check_classes(areas: np.ndarray, classes: Classes) -> None:
     present = [name for index, name in enumerate(classes.names) if np.any(areas) and areas[index]]
     if len(present) < 2:
         shown = f"only {present[0]}" if present else "nothing"

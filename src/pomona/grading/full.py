@@ -19,6 +19,7 @@ _MOST_REFERENCES = 1500
 _FLOORS = np.array([-1.5 if trait.low is None else -np.inf for trait in TRAITS])  # unusually smooth is no fault
 _LEAST_SPREADS = np.array([trait.least_spread for trait in TRAITS])
 _LOW, _HIGH = np.array([(trait.low or "unusual", trait.high) for trait in TRAITS]).T
+_CORRECTION_FADE = 4.0
 _PLAINLY = 4.0  # spreads
 _BAD_WEIGHT = 0.4  # below 1, so that what is far from both good and bad is still rejected
 _FAR_TRAIT, _FAR_SCORE = 6.0, 4.0  # robust deviations past which a teaching sample is no good one
@@ -38,11 +39,20 @@ class FullJudge:
     bad_kinds: tuple[str, ...]
     pitch: float
     in_mm: bool
+    corrections: np.ndarray | None = None
+    """Objects whose verdict a person gave: standardized traits, and then the score that they get."""
 
     def judge(self, image: np.ndarray, objects: Objects) -> Judgment:
+        return self.judge_traits(self.traits_of(image, objects))
+
+    def traits_of(self, image: np.ndarray, objects: Objects) -> np.ndarray:
         traits = describe(image, objects, self.pitch, self.in_mm)
         traits[objects.touches_border, :SHAPE_TRAITS] = self.center[:SHAPE_TRAITS]
-        return self.judge_traits(traits)
+        return traits
+
+    def corrected(self, traits: np.ndarray, scores: np.ndarray) -> Self:
+        rows = np.column_stack([_standardized(traits, self.center, self.spread), scores]).astype(np.float32)
+        return replace(self, corrections=rows)
 
     def judge_traits(self, traits: np.ndarray) -> Judgment:
         standard = _standardized(traits, self.center, self.spread)
@@ -53,6 +63,11 @@ class FullJudge:
             to_bad, bad_neighbors = _nearest(points, self.bad @ self.whitening, min(_BAD_NEIGHBORS, len(self.bad)))
             scores /= np.sqrt(to_bad + 0.25) ** _BAD_WEIGHT
             kinds = np.where(to_bad < distances, np.array(self.bad_kinds)[bad_neighbors[:, 0]], "")
+        if self.corrections is not None:
+            # A correction holds in full for its own object, and fades out over the distance to the good samples.
+            gaps, nearest = _nearest(points, self.corrections[:, :-1] @ self.whitening, 1)
+            pull = np.exp(-_CORRECTION_FADE * gaps / (distances + 1e-6))
+            scores += pull * (self.corrections[nearest[:, 0], -1] - scores)
         departure = standard - self.good[neighbors].mean(1)
         worst = np.abs(np.where((departure < 0) & np.isfinite(_FLOORS), 0, departure)).argmax(1)
         high = departure[np.arange(len(traits)), worst] > 0
@@ -70,7 +85,7 @@ class FullJudge:
     def state(self) -> tuple[dict[str, Any], Arrays]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
-        return {name: value for name, value in values.items() if name not in arrays}, arrays
+        return {name: value for name, value in values.items() if name not in arrays and value is not None}, arrays
 
     @classmethod
     def from_state(cls, settings: dict[str, Any], arrays: Arrays) -> Self:
@@ -80,7 +95,8 @@ class FullJudge:
         if not (0 < pitch < np.inf and (spread > 0).all()):
             raise PomonaError("its scales are damaged")
         bad = stored_floats(arrays, "bad", len(kinds), width) if kinds else good[:0]
-        return cls(center, spread, whitening, good, bad, kinds, pitch, bool(settings["in_mm"]))
+        corrections = stored_floats(arrays, "corrections", None, width + 1) if "corrections" in arrays else None
+        return cls(center, spread, whitening, good, bad, kinds, pitch, bool(settings["in_mm"]), corrections)
 
 
 def _standardized(traits: np.ndarray, center: np.ndarray, spread: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from pomona.errors import PomonaError, blaming
-from pomona.io.photos import open_upright
+from pomona.io.photos import has_wide_values, open_picture, open_upright
 from pomona.surfaces.camera import PREVIEW, UNORGANIZED, Camera, check_depth_size, checked_points
 
 DEPTH_PICTURES = frozenset({".png", ".tif", ".tiff"})
@@ -15,6 +15,14 @@ DEPTH_SUFFIXES = DEPTH_PICTURES | {".npy", ".pcd"}
 NO_CAMERA = "depth needs its camera; give --camera FILE"
 _HEADER_LINES = 64
 _LEAST_METERS = 0.01
+
+
+def is_depth(path: Path) -> bool:
+    """By its suffix, or for a picture by one channel of more than 8 bits."""
+    if path.suffix.lower() not in DEPTH_PICTURES:
+        return path.suffix.lower() in DEPTH_SUFFIXES
+    with open_picture(path) as picture:
+        return has_wide_values(picture)
 
 
 def read_depth(path: str | os.PathLike[str]) -> np.ndarray:
@@ -67,7 +75,7 @@ def _stored(path: Path) -> np.ndarray:
         case ".ply":
             raise PomonaError(UNORGANIZED)
     with open_upright(path, check_depth_size) as picture:
-        if picture.mode != "F" and not picture.mode.startswith("I"):
+        if not has_wide_values(picture):
             raise PomonaError(PREVIEW)
         return np.array(picture)
 

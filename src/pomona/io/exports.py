@@ -44,14 +44,14 @@ def to_supervision(
     )
 
 
-def _crops(objects: Objects) -> Iterator[tuple[int, str, list[int], np.ndarray]]:
+def crops_of(objects: Objects) -> Iterator[tuple[int, str, list[int], np.ndarray]]:
     for number, name, box in zip(
         objects.object.tolist(), objects["class"].tolist(), objects.xyxy.tolist(), strict=True
     ):
         yield number, name, box, objects.ids[box[1] : box[3], box[0] : box[2]] == number
 
 
-def _rings(box: list[int], mask: np.ndarray) -> tuple[list[np.ndarray], bool]:
+def rings_of(box: list[int], mask: np.ndarray) -> tuple[list[np.ndarray], bool]:
     """Polygons around the parts and the holes, with the photo's corner at 0, 0; and whether there are holes."""
     doubled = mask.view(np.uint8).repeat(2, 0).repeat(2, 1)  # so that even one pixel has an area
     outlines, family = cv2.findContours(doubled, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
@@ -74,8 +74,8 @@ def _one_ring(rings: list[np.ndarray]) -> np.ndarray:
 
 def yolo_text(objects: Objects, class_names: Sequence[str]) -> str:
     lines = []
-    for _, name, box, mask in _crops(objects):
-        corners = _one_ring(_rings(box, mask)[0]) / objects.ids.shape[::-1]
+    for _, name, box, mask in crops_of(objects):
+        corners = _one_ring(rings_of(box, mask)[0]) / objects.ids.shape[::-1]
         lines.append(" ".join([str(class_names.index(name)), *(f"{value:.6f}" for value in corners.flat)]) + "\n")
     return "".join(lines)
 
@@ -89,8 +89,8 @@ def yolo_names(class_names: Sequence[str]) -> str:
 def labelme_text(objects: Objects, photo: str) -> str:
     """Polygons, which are easy to edit; an object with holes is a mask. `photo` is its path from the label file."""
     shapes = []
-    for number, name, box, mask in _crops(objects):
-        rings, has_holes = _rings(box, mask)
+    for number, name, box, mask in crops_of(objects):
+        rings, has_holes = rings_of(box, mask)
         common = {"label": name, "group_id": number, "flags": {}}
         if has_holes:
             picture = base64.b64encode(cv2.imencode(".png", mask * np.uint8(255))[1].tobytes()).decode()
@@ -108,7 +108,7 @@ def coco_annotations(objects: Objects, class_names: Sequence[str]) -> list[dict[
     from pycocotools import mask as coco_mask
 
     (height, width), annotations = objects.ids.shape, []
-    for (_, name, box, mask), score in zip(_crops(objects), objects.confidence.tolist(), strict=True):
+    for (_, name, box, mask), score in zip(crops_of(objects), objects.confidence.tolist(), strict=True):
         columns, rows = np.nonzero(np.diff(mask.T, prepend=False, append=False))
         changes = (columns + box[0]) * height + rows + box[1]
         counts = np.diff(changes, prepend=0, append=height * width).tolist()

@@ -34,7 +34,7 @@ def listed_photos(pictures: Pictures) -> list[Photo]:
 def load_photo(photo: Photo, number: int, order: ChannelOrder) -> tuple[str, np.ndarray]:
     """A name for messages, and the pixels as RGB or RGBA."""
     if isinstance(photo, Path):
-        return _as_text(photo.name), read_image(photo, alpha=True)
+        return as_text(photo.name), read_image(photo, alpha=True)
     with blaming(name := f"photo {number}"):
         rgb, transparent = split_alpha(photo, order)
     return name, rgb if transparent is None else np.dstack([rgb, np.uint8(255) * ~transparent])
@@ -103,12 +103,12 @@ class Companions:
         self._by_path: defaultdict[str, list[str]] = defaultdict(list)
         self._by_name: defaultdict[str, list[str]] = defaultdict(list)
         for file in files_in([place], suffixes, f"{', '.join(sorted(suffixes))} files"):
-            key = self._key(_as_text(Path(file).relative_to(place if place.is_dir() else place.parent).as_posix()))
+            key = self._key(as_text(Path(file).relative_to(place if place.is_dir() else place.parent).as_posix()))
             self._by_path[key].append(os.path.abspath(file))  # noqa: PTH100
             self._by_name[key.rpartition("/")[2]].append(self._by_path[key][-1])
 
     def __contains__(self, path: str) -> bool:
-        return path in self._by_name.get(self._key(_as_text(Path(path).name)), ())
+        return path in self._by_name.get(self._key(as_text(Path(path).name)), ())
 
     @staticmethod
     def _key(name: str) -> str:
@@ -124,7 +124,7 @@ class Companions:
 
 def name_sources(paths: Sequence[str], root: Path) -> list[Source]:
     """No two outputs share a name, even on a disk that ignores letter case."""
-    names = [_as_text(os.path.relpath(path, root).replace(os.sep, "/")) for path in paths]
+    names = [as_text(os.path.relpath(path, root).replace(os.sep, "/")) for path in paths]
     stems = [str(PurePosixPath(name).with_suffix("")) for name in names]
     shared = Counter(stem.casefold() for stem in stems)
     taken: set[str] = set()
@@ -138,6 +138,6 @@ def name_sources(paths: Sequence[str], root: Path) -> list[Source]:
     return sources
 
 
-def _as_text(name: str) -> str:
+def as_text(name: str) -> str:
     """Bytes that are not UTF-8 cannot go into a table as they are."""
     return os.fsencode(name).decode(errors="backslashreplace")

@@ -24,7 +24,7 @@ def model_bytes(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> bytes:
         archive.writestr(zipfile.ZipInfo(_HEADER), text)
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as entry:
-                np.save(entry, array, allow_pickle=False)
+                np.save(entry, np.ascontiguousarray(array), allow_pickle=False)
     return buffer.getvalue()
 
 

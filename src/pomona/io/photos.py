@@ -8,17 +8,20 @@ from contextlib import contextmanager
 from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pi_heif
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from pomona.errors import PomonaError, blaming
-from pomona.pixels.photo import MAX_PIXELS, check_size, split_alpha, to_bytes
+from pomona.pixels.photo import MAX_PIXELS, check_size, resize, shape_at, split_alpha, to_bytes
 
 PHOTO_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif"})
 OUTPUT_MARK = ".pomona"
 """A folder that holds this entry is one of Pomona's output folders."""
+
+_MOST_FRAME_PIXELS = 40_000_000
 
 pi_heif.register_heif_opener()
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "HEIF")
@@ -28,8 +31,8 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 @contextmanager
-def open_upright(path: str | os.PathLike[str], check: Callable[[int, int], None] = check_size) -> Iterator[Image.Image]:
-    """The decoded picture, turned as its EXIF orientation says."""
+def open_picture(path: str | os.PathLike[str]) -> Iterator[Image.Image]:
+    """With only its header read."""
     with blaming(path, "cannot be read as a picture"):
         try:
             picture = Image.open(path, formats=_FORMATS)
@@ -39,9 +42,32 @@ def open_upright(path: str | os.PathLike[str], check: Callable[[int, int], None]
         except Image.DecompressionBombError:
             raise PomonaError(f"past the limit of {MAX_PIXELS // 10**6} megapixels") from None
         with picture:
-            check(picture.height, picture.width)
-            ImageOps.exif_transpose(picture, in_place=True)
             yield picture
+
+
+@contextmanager
+def open_upright(
+    path: str | os.PathLike[str], check: Callable[[int, int], None] = check_size, least_side: int | None = None
+) -> Iterator[Image.Image]:
+    """The decoded picture, turned as its EXIF orientation says. A JPEG may come as small as `least_side`."""
+    with open_picture(path) as picture:
+        check(picture.height, picture.width)
+        if least_side:
+            picture.draft(None, shape_at(picture.size, least_side))
+        ImageOps.exif_transpose(picture, in_place=True)
+        yield picture
+
+
+def has_wide_values(picture: Image.Image) -> bool:
+    return picture.mode == "F" or picture.mode.startswith("I")
+
+
+def decode_frame(file: BinaryIO) -> np.ndarray:
+    """A JPEG that a browser took from its camera."""
+    with blaming("the frame", "is no JPEG"), Image.open(file, formats=["JPEG"]) as picture:
+        if picture.width * picture.height > _MOST_FRAME_PIXELS:
+            raise PomonaError(f"past the limit of {_MOST_FRAME_PIXELS // 10**6} megapixels")
+        return np.array(picture.convert("RGB"))
 
 
 def read_image(path: str | os.PathLike[str], *, alpha: bool = False) -> np.ndarray:
@@ -54,8 +80,15 @@ def read_image(path: str | os.PathLike[str], *, alpha: bool = False) -> np.ndarr
     return pixels if alpha else split_alpha(pixels)[0]
 
 
+def read_small(path: str | os.PathLike[str], side: int) -> np.ndarray:
+    """As `read_image`, but no larger than `side`, which is much quicker for a JPEG."""
+    with open_upright(path, least_side=side) as picture:
+        pixels = split_alpha(_srgb_pixels(picture))[0]
+    return resize(pixels, shape_at(pixels.shape, min(side, max(pixels.shape[:2]))))
+
+
 def _srgb_pixels(picture: Image.Image) -> np.ndarray:
-    if picture.mode == "F" or picture.mode.startswith("I"):  # Pillow would clip these
+    if has_wide_values(picture):  # Pillow would clip these
         values = np.asarray(picture)
         gray = to_bytes(values if picture.mode == "F" else values.clip(0, 65535).astype(np.uint16))
         return np.dstack([gray] * 3)

@@ -66,6 +66,11 @@ class Objects:
         """(n, 4) boxes. The right and bottom edges lie just outside the object."""
         return boxes_in(self.columns)
 
+    def number_at(self, x: float, y: float) -> int:
+        """Of the object at these shares of the photo's width and height, or 0."""
+        height, width = self.ids.shape
+        return int(self.ids[int(y * height), int(x * width)]) if 0 <= x < 1 and 0 <= y < 1 else 0
+
     def where(self, keep: np.ndarray) -> "Objects":
         """The objects where `keep` is true, numbered from 1 again."""
         rows = np.flatnonzero(keep)

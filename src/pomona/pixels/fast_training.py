@@ -3,25 +3,34 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
 from pomona.compute.threads import parallel_map
 from pomona.pixels.fast_model import FastModel, context_from, shapes_for
 from pomona.pixels.model import Syllabus
-from pomona.pixels.prototype_training import Samples, fit_stage
+from pomona.pixels.prototype_training import STEPS, Samples, fit_stage
 from pomona.pixels.pyramid import PLANES, Pyramid, features_at, photo_pyramid
-from pomona.pixels.truth import UNLABELED, Example
+from pomona.pixels.truth import UNLABELED, Example, class_areas
 from pomona.pixels.views import Lesson, lesson_from, view_plan
 
 _USUAL_CELLS, _LEAST_CELLS, _THIN_CELLS = 26, 6.5, 10  # across a typical object
 _GRID_SIZES = (160, 320)
 _LARGEST_GRID = 2048
-_VIEWS, _VIEW_CELLS, _ZOOM = 60, 9_000_000, 0.3
-_SAMPLES = 90_000
+_VIEW_CELLS, _ZOOM = 9_000_000, 0.3
 _LEAST_SHARE = 0.3  # rare classes are drawn as if they covered this much
 _TRUE_FREQUENCY = 0.7  # and weighted back to this power of their true share
 _PROTOTYPES_PER_CLASS, _LEAST_PROTOTYPES = 8, 24
+
+
+class Effort(NamedTuple):
+    views: int
+    samples: int
+    steps: int
+
+
+FULL, QUICK = Effort(60, 90_000, STEPS), Effort(4, 2400, 40)
 
 
 def grid_for(thickness: float, photo_size: int) -> tuple[int, int]:
@@ -47,16 +56,18 @@ class _View:
     samples: Samples
 
 
-def fit_fast(examples: Sequence[Example], groups: Sequence[Sequence[int]], syllabus: Syllabus) -> list[FastModel]:
+def fit_fast(
+    examples: Sequence[Example], groups: Sequence[Sequence[int]], syllabus: Syllabus, effort: Effort = FULL
+) -> list[FastModel]:
     """A model for each group of examples. The groups share their features."""
     counted, class_count = syllabus.classes.counted, len(syllabus.classes.names)
     grid_size, cell_pixels = grid_for(syllabus.thickness, syllabus.photo_size)
     lessons = parallel_map(lambda example: lesson_from(example, counted, syllabus.with_cue), examples)
-    plan = list(view_plan(len(lessons), min(_VIEWS, _VIEW_CELLS // grid_size**2), _ZOOM, syllabus.seed))
-    shares = np.mean([np.bincount(one.classes.ravel(), minlength=256) / one.classes.size for one in lessons], axis=0)
+    plan = list(view_plan(len(lessons), min(effort.views, _VIEW_CELLS // grid_size**2), _ZOOM, syllabus.seed))
+    shares = np.mean([class_areas(one.classes) / one.classes.size for one in lessons], axis=0)
     shares[UNLABELED] = 0
     boosts = np.where(shares > 0, np.maximum(1, _LEAST_SHARE * shares.sum() / (class_count - 1) / (shares + 1e-12)), 0)
-    rates = boosts / (boosts @ shares) * _SAMPLES / len(plan)
+    rates = boosts / (boosts @ shares) * effort.samples / len(plan)
 
     def view(number: int) -> _View:
         photo, zoom, rng = plan[number]
@@ -72,7 +83,7 @@ def fit_fast(examples: Sequence[Example], groups: Sequence[Sequence[int]], sylla
         rng = np.random.default_rng([syllabus.seed, *group])
         samples = _joined([view.samples for view in own])
         coarse = Samples(samples.features[:, PLANES[0] :], samples.classes, samples.cues, samples.weights)
-        first = fit_stage(coarse, counted, class_count, prototypes, rng)
+        first = fit_stage(coarse, counted, class_count, prototypes, rng, effort.steps)
         context = np.vstack([features_at(context_from(first, view.coarse_levels), 1, view.ys, view.xs) for view in own])
         by_level = zip_longest(
             np.split(samples.features, np.cumsum(PLANES)[:-1], axis=1),
@@ -81,7 +92,12 @@ def fit_fast(examples: Sequence[Example], groups: Sequence[Sequence[int]], sylla
         )
         both = np.hstack([part for level in by_level for part in level])
         second = fit_stage(
-            Samples(both, samples.classes, samples.cues, samples.weights), counted, class_count, prototypes, rng
+            Samples(both, samples.classes, samples.cues, samples.weights),
+            counted,
+            class_count,
+            prototypes,
+            rng,
+            effort.steps,
         )
         syllabus.tick()
         return FastModel(first, second, grid_size, cell_pixels, syllabus.with_cue)

@@ -80,6 +80,8 @@ def resize(image: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
 
 def resize_labels(labels: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """The label under each new pixel's center."""
+    if labels.shape[:2] == shape:
+        return labels
     rows, columns = (
         ((np.arange(new) + 0.5) * old / new).astype(np.intp) for old, new in zip(labels.shape[:2], shape, strict=True)
     )

@@ -29,14 +29,18 @@ class Stage:
     cues: np.ndarray
     """(n,) how near an object's center each prototype stands, from 0 to 1."""
 
+    @property
+    def logits(self) -> np.ndarray:
+        """Weights and then a bias for each prototype: up to a term that all share, -|e - p|^2 / 2 is linear in e."""
+        points, priors = self.prototypes[:, :-1], self.prototypes[:, -1]
+        return np.column_stack([points, priors - np.square(points).sum(1) / 2])
+
     def scores(self, levels: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
         """Class probabilities and then the cue, at the first level's size.
 
         Each level has two groups of planes, of which one may be empty. Their order is the metric's.
         """
-        # Up to a term that all prototypes share, -|e - p|^2 / 2 is linear in e.
-        points, priors = self.prototypes[:, :-1], self.prototypes[:, -1]
-        logits = np.column_stack([points, priors - np.square(points).sum(1) / 2]) * np.float32(np.log2(np.e))
+        logits = self.logits * np.float32(np.log2(np.e))
         mapped, stop = NO_PLANES, self.metric.shape[1] - 1
         for level in reversed(range(len(levels))):
             own, context = levels[level]

@@ -11,8 +11,9 @@ from pomona.pixels.model import Arrays, class_starts
 from pomona.pixels.optimizer import Adam
 from pomona.pixels.prototype_stage import DIMENSIONS, Stage
 
-_STEPS, _BATCH, _RATE, _DECAY = 800, 512, 0.02, 0.15
+STEPS, _BATCH, _RATE, _DECAY = 800, 512, 0.02, 0.15
 _SEED_SAMPLES = 600  # per class
+_IN_A_HURRY = (0.04, 256, 50)
 _TINY = 1e-6
 
 
@@ -63,14 +64,21 @@ def loss_and_gradients(
 
 
 def fit_stage(
-    samples: Samples, counted: np.ndarray, class_count: int, prototypes: int, rng: np.random.Generator
+    samples: Samples,
+    counted: np.ndarray,
+    class_count: int,
+    prototypes: int,
+    rng: np.random.Generator,
+    steps: int = STEPS,
 ) -> Stage:
+    """With fewer steps, they are bolder, and the batches and the search for first prototypes shrink too."""
+    rate, batch, seed_samples = (_RATE, _BATCH, _SEED_SAMPLES) if steps >= STEPS else _IN_A_HURRY
     center, spread = samples.features.mean(0), samples.features.std(0) + np.float32(1e-3)
     weights = samples.weights / samples.weights.mean()
     samples = Samples((samples.features - center) / spread, samples.classes, samples.cues, weights)
     width = len(center)
     metric = rng.standard_normal((DIMENSIONS, width), np.float32) * np.float32(0.5 / np.sqrt(width))
-    seeds = _seed_prototypes(samples, metric, prototypes, rng)
+    seeds = _seed_prototypes(samples, metric, prototypes, seed_samples, rng)
     owners = samples.classes[seeds]
     parameters = {
         "metric": metric,
@@ -79,8 +87,8 @@ def fit_stage(
         "priors": np.zeros(len(seeds), np.float32),
         "cues": np.zeros(len(seeds), np.float32),
     }
-    optimizer = Adam(parameters, _RATE, _DECAY, _STEPS)
-    for rows in rng.integers(len(weights), size=(_STEPS, _BATCH)):
+    optimizer = Adam(parameters, rate, _DECAY, steps)
+    for rows in rng.integers(len(weights), size=(steps, batch)):
         optimizer.step(loss_and_gradients(parameters, owners, counted[owners], samples[rows])[1])
     metric /= spread
     return Stage(
@@ -91,10 +99,12 @@ def fit_stage(
     )
 
 
-def _seed_prototypes(samples: Samples, metric: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def _seed_prototypes(
+    samples: Samples, metric: np.ndarray, count: int, each: int, rng: np.random.Generator
+) -> np.ndarray:
     """Rows to start from, grouped by class: each class's condensed samples, topped up to an equal share."""
     present = np.unique(samples.classes)
-    drawn = np.concatenate([rng.choice(np.flatnonzero(samples.classes == label), _SEED_SAMPLES) for label in present])
+    drawn = np.concatenate([rng.choice(np.flatnonzero(samples.classes == label), each) for label in present])
     mapped, classes, seed = samples.features[drawn] @ metric.T, samples.classes[drawn], int(rng.integers(2**31))
     edited = multiedit(mapped, classes, seed=seed)
     ranked = np.concatenate([edited[condense(mapped[edited], classes[edited], seed=seed)], np.arange(len(drawn))])

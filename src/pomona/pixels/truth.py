@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from pomona.errors import PomonaError
@@ -74,3 +75,8 @@ class Classes:
     @property
     def object_names(self) -> tuple[str, ...]:
         return tuple(name for name in self.names[1:] if name not in self.scene)
+
+
+def class_areas(classes: np.ndarray) -> np.ndarray:
+    """Pixels of each of the 256 values."""
+    return cv2.calcHist([np.ascontiguousarray(classes)], [0], None, [256], [0, 256]).ravel().astype(np.int64)

@@ -1,6 +1,5 @@
 """The worst rejects as small pictures inside the report."""
 
-import base64
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
@@ -9,6 +8,7 @@ from pomona.errors import PomonaError
 from pomona.io.photos import read_image
 from pomona.io.pictures import jpeg
 from pomona.pixels.photo import resize, shape_at
+from pomona.report.preview import data_address
 
 _SIDE = 160
 
@@ -26,5 +26,5 @@ def with_pictures(rejects: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
             margin = max(x1 - x0, y1 - y0) // 6 + 2
             crop = image[max(0, y0 - margin) : y1 + margin, max(0, x0 - margin) : x1 + margin]
             content = jpeg(resize(crop, shape_at(crop.shape, _SIDE)))
-            reject["picture"] = f"data:image/jpeg;base64,{base64.b64encode(content).decode()}"
+            reject["picture"] = data_address(content, "jpeg")
     return shown

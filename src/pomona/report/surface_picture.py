@@ -57,7 +57,7 @@ def _paint(canvas: np.ndarray, points: np.ndarray, ids: np.ndarray, colors: np.n
             )
             u, v, w = b * f - c * e, c * d - a * f, a * e - b * d
             facing = abs(u * x + v * y + w * z) / np.sqrt((u * u + v * v + w * w) * (x * x + y * y + z * z))
-            light = 0.5 + 0.5 * facing if facing <= 1.01 else 0.6
+            light = 0.55 + 0.45 * facing if 0.15 < facing <= 1.01 else 0.85  # else a jump or a hole is near
             if label != ids[max(row - 1, 0), column] or label != ids[row, max(column - 1, 0)]:
                 light = 0.2
             for panel in range(2):

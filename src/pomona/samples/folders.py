@@ -2,15 +2,20 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from pycocotools import mask as coco_mask
 
+from pomona.compute.threads import parallel_map
 from pomona.io.files import write_bytes, write_text
 from pomona.io.pictures import ids_png, jpeg
 from pomona.pixels.truth import Classes, Example
-from pomona.samples.depth import DepthScene
+from pomona.samples.depth import DepthScene, blocks
+from pomona.samples.scenes import orchard, seedlings
+from pomona.samples.trays import DEFECTS, tray
+from pomona.surfaces.camera import Camera
 from pomona.tracking.events import Frame
 
 
@@ -43,8 +48,7 @@ def write_depth_scenes(folder: Path, scenes: Sequence[DepthScene], classes: Clas
     for scene in scenes:
         for kind, values in (("depth", scene.depth), ("labels", scene.surface_ids)):
             write_bytes(folder / kind / f"{scene.example.name}.png", ids_png(values, values.max()))
-    fields = {name: getattr(scenes[0].camera, name) for name in ("fx", "fy", "cx", "cy", "depth_scale")}
-    write_text(folder / "camera.json", json.dumps(fields, indent=2))
+    _write_camera(folder, scenes[0].camera)
 
 
 def write_video(path: Path, frames: Iterable[Frame]) -> None:
@@ -53,3 +57,24 @@ def write_video(path: Path, frames: Iterable[Frame]) -> None:
     with VideoWriter(path, quality=12) as writer:
         for image, time_s, _ in frames:
             writer.write(image, time_s)
+
+
+def write_playground(folder: Path) -> None:
+    """A few unlabeled scenes of each kind."""
+    trays = (tray(seed, defects=DEFECTS * (seed > 0)) for seed in range(3))
+    sets = {
+        "apples": parallel_map(partial(orchard, shape=(720, 960)), range(6)),
+        "coffee": trays,
+        "seedlings": map(seedlings, range(2)),
+    }
+    for name, scenes in sets.items():
+        for scene in scenes:
+            write_bytes(folder / name / f"{scene.name}.jpg", jpeg(scene.image, quality=95))
+    frame = blocks(0)
+    write_bytes(folder / "table" / f"{frame.example.name}.png", ids_png(frame.depth, 0))
+    _write_camera(folder / "table", frame.camera)
+
+
+def _write_camera(folder: Path, camera: Camera) -> None:
+    fields = {name: getattr(camera, name) for name in ("fx", "fy", "cx", "cy", "depth_scale")}
+    write_text(folder / "camera.json", json.dumps(fields, indent=2))

@@ -22,7 +22,7 @@ _OCCAM = 1.5 * math.log(2)
 _EACH_PARAMETER = 2.0
 _PARAMETERS = (3, 4, 5, 8)  # a patch has six, and counts two more so that it is the last resort
 # The shares of the form tolerance, and of a large region's own unevenness, that a whole region may be off by.
-_PLANE_BIAS, _CURVED_BIAS, _UNEVENNESS = 0.14, 0.25, 0.1
+_PLANE_BIAS, _CURVED_BIAS, _UNEVENNESS = 0.14, 0.15, 0.1
 
 
 class Regions(NamedTuple):

@@ -10,12 +10,13 @@ from pomona.surfaces.noise import inflation
 from pomona.surfaces.planes import FORM, WEIGHT
 
 _REACH = 3  # cells to each side
-_MOST_DEPTH, _GROOVE = 5.0, 3.0  # standard deviations: of one cell, and of a line of cells
+_MOST_DEPTH, _GROOVE = 5.0, 3.5  # standard deviations: of one cell, and of a line of cells
 
 
 @kernel
-def cut_grooves(frame: Frame, labels: np.ndarray, planes: np.ndarray) -> None:
-    """Clear the cells along a row or a column that together lie behind their plane. `labels` has a margin of one."""
+def cut_grooves(frame: Frame, labels: np.ndarray, planes: np.ndarray, near_groove: np.ndarray) -> None:
+    """Clear the cells along a row or a column that together lie behind their plane, and mark them and their
+    neighbors in `near_groove`. That and `labels` have a margin of one cell."""
     rows, columns, sums = labels.shape[0] - 2, labels.shape[1] - 2, frame.sums
     depths = np.zeros((rows + 2 * _REACH, columns + 2 * _REACH), np.float32)
     for row in range(rows):
@@ -37,4 +38,6 @@ def cut_grooves(frame: Frame, labels: np.ndarray, planes: np.ndarray) -> None:
             for step in range(2 * _REACH + 1):
                 across += depths[np.uintp(row + _REACH), np.uintp(column + step)]
                 down += depths[np.uintp(row + step), np.uintp(column + _REACH)]
-            labels[row + 1, column + 1] *= max(across, down) < limit
+            if max(across, down) > limit:
+                labels[row + 1, column + 1] = 0
+                near_groove[row : row + 3, column : column + 3] = True

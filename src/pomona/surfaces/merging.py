@@ -15,7 +15,7 @@ from pomona.surfaces.quadrics import new_work
 # A row for each pair of regions that touch: both numbers, and along how many cell sides.
 _FIRST, _SECOND, _CONTACT = range(3)
 _COST_CLASSES = 192
-_OFF_SURFACE, _GROOVE_WEIGHT = 4.0, 4  # the squared deviations of two pixels, and how many others they outweigh
+_OFF_SURFACE, _GROOVE_WEIGHT = 4.0, 2  # the squared deviations of two pixels, and how many others they outweigh
 
 
 @kernel
@@ -34,7 +34,9 @@ def touching(labels: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def touching_pixels(frame: Frame, runs: np.ndarray, meetings: np.ndarray, surfaces: np.ndarray) -> np.ndarray:
+def touching_pixels(
+    frame: Frame, runs: np.ndarray, meetings: np.ndarray, surfaces: np.ndarray, near_groove: np.ndarray
+) -> np.ndarray:
     """The same from runs of pixels, for the pairs that share at least two cell sides. Pixels that lie off their
     surfaces count against that, because they make a groove between two things."""
     pairs, found, count = np.empty_like(meetings), 0, len(surfaces)
@@ -45,8 +47,9 @@ def touching_pixels(frame: Frame, runs: np.ndarray, meetings: np.ndarray, surfac
             column = max(runs[ours, FIRST], runs[theirs, FIRST]) + shared // 2
             deviation = pixel_deviation(frame, surfaces, a, runs[ours, ROW], column)
             deviation += pixel_deviation(frame, surfaces, b, runs[theirs, ROW], min(column, runs[theirs, END] - 1))
+            smooth = deviation < _OFF_SURFACE and not near_groove[runs[ours, ROW] // SIDE + 1, column // SIDE + 1]
             pairs[found, _FIRST], pairs[found, _SECOND] = a, b
-            pairs[found, _CONTACT], found = shared if deviation < _OFF_SURFACE else -_GROOVE_WEIGHT * shared, found + 1
+            pairs[found, _CONTACT], found = shared if smooth else -_GROOVE_WEIGHT * shared, found + 1
     pairs, found = _distinct(pairs[:found], np.empty(found), np.arange(count, dtype=np.int32))[0], 0
     for pair in range(len(pairs)):
         sides = pairs[pair, _CONTACT] // SIDE

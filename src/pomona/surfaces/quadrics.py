@@ -1,7 +1,8 @@
 """Planes, spheres, cylinders and smooth patches from sums that add when regions merge.
 
 Each is the zero set of f(p) = q·(xx, xy, xz, yy, yz, zz) + l·p + c with its own choice of q. The fit minimizes the
-weighted f² of cell centers while f's mean slope along the facets' normals is 1, so that f is a distance.
+weighted squares of f's mean over each cell, while f's mean slope along the facets' normals is 1, so that f is a
+distance.
 """
 
 import math
@@ -20,14 +21,15 @@ TERMS = 10
 ACROSS, ACROSS_FORM, _SLOPES = PLANE_SUMS, PLANE_SUMS + 1, PLANE_SUMS + 2
 _PRODUCTS = _SLOPES + TERMS
 QUADRIC_SUMS = _PRODUCTS + TERMS * TERMS
-_ROUNDING = 1e-13  # keeps noise-free sums positive definite
+# These keep noise-free sums positive definite. l grows with distance over radius, so more would count against spheres.
+_ROUNDING, _RIDGE = 1e-13, 1e-7
 
 
 @inlined
-def add_center(sums: np.ndarray, row: int, center: tuple[float, ...], normal: tuple[float, ...], weight: float) -> None:
-    x, y, z = center
+def add_means(sums: np.ndarray, row: int, terms: tuple[float, ...], normal: tuple[float, ...], weight: float) -> None:
+    """`terms` are means over a few pixels, which unlike their centroid lie on a curved surface too."""
+    x, y, z = terms[6], terms[7], terms[8]
     a, b, c = normal
-    terms = (x * x, x * y, x * z, y * y, y * z, z * z, x, y, z, 1.0)
     slopes = (2 * a * x, a * y + b * x, a * z + c * x, 2 * b * y, b * z + c * y, 2 * c * z, a, b, c, 0.0)
     sums[row, ACROSS] += weight
     line = sums[row]
@@ -118,7 +120,7 @@ def fit_shapes(sums: np.ndarray, row: int, work: np.ndarray, surfaces: np.ndarra
         work[i, i] *= 1 + _ROUNDING
         work[i, TERMS] = sums[row, _SLOPES + i]
     for i in range(6, 9):
-        work[i, i] += 0.01 * sums[row, ACROSS_FORM]
+        work[i, i] += _RIDGE * sums[row, ACROSS_FORM]
     # All shapes share l and c, so those are eliminated once.
     linear = 0.0
     for pivot in range(9, 5, -1):

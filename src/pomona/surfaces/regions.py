@@ -18,7 +18,7 @@ from pomona.surfaces.planes import (
     scatter_of,
     times,
 )
-from pomona.surfaces.quadrics import ACROSS_FORM, PLANE, QUADRIC_SUMS, TERMS, add_center, fit_shapes, new_work
+from pomona.surfaces.quadrics import ACROSS_FORM, PLANE, QUADRIC_SUMS, TERMS, add_means, fit_shapes, new_work
 
 _OUTLIER, _MOST_MISFIT = 36.0, 5.0
 _LEAST_TURN = 0.14  # radians; a surface whose normals spread less is a plane, however sure its bend
@@ -66,7 +66,9 @@ def _pour(pooled: np.ndarray, region: int, normals: np.ndarray, sums: np.ndarray
     a, b, c = normals[region, 0], normals[region, 1], normals[region, 2]
     pixels, form = pooled[region, PIXELS], pooled[region, FORM] * share
     weight = pixels / ((a * x + b * y + c * z) ** 2 * pixels * share + form)
-    add_center(sums, region, (x, y, z), (a, b, c), weight)
+    xx, xy, xz = pooled[region, 4] * share, pooled[region, 5] * share, pooled[region, 6] * share
+    yy, yz, zz = pooled[region, 7] * share, pooled[region, 8] * share, pooled[region, 9] * share
+    add_means(sums, region, (xx, xy, xz, yy, yz, zz, x, y, z, 1.0), (a, b, c), weight)
     sums[region, ACROSS_FORM] += weight * form
     for column in range(PLANE_SUMS):
         pooled[region, column] = 0

@@ -47,8 +47,9 @@ def find_surfaces(points: ArrayLike, shapes: str = "all", criterion: str = "baye
     regions = _merged(frame, labels, facet_sums(frame, labels, count, rule), rule)
     surfaces, _, limits = surfaces_of(regions, frame)
     settled = _settled(frame, labels, surfaces, limits)
+    near_groove = np.zeros(settled.shape, bool)
     if rule == BAYES:
-        cut_grooves(frame, settled, surfaces)
+        cut_grooves(frame, settled, surfaces, near_groove)
     labels, count = flat_pieces(frame, settled)
     regions = _merged(frame, labels, facet_sums(frame, labels, count, rule), rule)
     if shapes == "all":
@@ -64,7 +65,7 @@ def find_surfaces(points: ArrayLike, shapes: str = "all", criterion: str = "baye
     # Growing brings together what no cell joined.
     runs = runs_of(ids)
     meetings = meeting_runs(runs)
-    pairs = touching_pixels(frame, runs, meetings, surfaces)
+    pairs = touching_pixels(frame, runs, meetings, surfaces, near_groove)
     runs[:, LABEL] = merge_regions(frame, regions, _rings(labels, regions, rule), pairs, rule)[runs[:, LABEL]]
     surfaces, kinds, _ = surfaces_of(regions, frame)
     found = tabulate(frame.points, ids, runs, meetings, surfaces, kinds, frame.noise)

@@ -1,6 +1,7 @@
 """Recognizing a set of labels, and pairing it with photos."""
 
 import json
+import os
 import unicodedata
 import warnings
 from collections import defaultdict
@@ -19,6 +20,7 @@ from pomona.io.labels.names import NAME_FILES, names_near, read_names
 from pomona.io.labels.shapes import Sheet, draw_sheet
 from pomona.io.labels.yolo import read_yolo
 from pomona.io.photos import PHOTO_SUFFIXES, list_files
+from pomona.io.strokes import FILE_NAME, StrokeLog, photo_key, truth_of
 from pomona.pixels.truth import MAX_CLASSES, Truth
 
 TruthReader = Callable[[tuple[int, int]], Truth]
@@ -37,12 +39,17 @@ class LabelSet:
     """Names of class 1 and up."""
     readers: dict[int, TruthReader]
     """By the photo's position in the list that was given. Photos without labels are left out."""
+    scene_classes: tuple[str, ...] = ()
+    partial: bool = False
+    """Whether they are known to be strokes."""
 
 
 def read_labels(path: Path, photos: Sequence[Path], *, strokes: bool = False) -> LabelSet:
     """Read COCO, LabelMe, YOLO or masks from a file or folder, for the given photos."""
     if not path.exists():
         raise PomonaError(f"{path}: no such file or folder")
+    if path.suffix.lower() == ".jsonl" or (strokes and (path / FILE_NAME).is_file()):
+        return _painted(StrokeLog(path / FILE_NAME if path.is_dir() else path), photos)
     files = [path]
     names: dict[int, str] = {}
     if path.suffix.lower() in (".yaml", ".yml") and path.is_file():
@@ -64,6 +71,19 @@ def read_labels(path: Path, photos: Sequence[Path], *, strokes: bool = False) ->
         listed = list(names_near(masks[0].parent).values())
         in_order = labels_from_masks([masks[number] for number in paired.values()], listed, strokes=strokes)
     return LabelSet(in_order.class_names, dict(zip(paired, in_order.readers.values(), strict=True)))
+
+
+def _painted(log: StrokeLog, photos: Sequence[Path]) -> LabelSet:
+    """Photos are named by their path from the strokes file."""
+    places = {photo_key(os.path.relpath(photo, log.path.parent)): number for number, photo in enumerate(photos)}
+    classes, indices = log.taught()
+    readers: dict[int, TruthReader] = {
+        places[name]: partial(truth_of, log.photos[name].paint, indices) for name in log.painted() if name in places
+    }
+    if not readers:
+        raise PomonaError(f"{log.path}: has no strokes on these photos")
+    warn_passed_over([name for name in log.painted() if name not in places], "strokes without a photo")
+    return LabelSet(list(classes.names[1:]), readers, classes.scene, partial=True)
 
 
 def labels_from_masks(masks: Sequence[Path | np.ndarray], names: Sequence[str], *, strokes: bool) -> LabelSet:

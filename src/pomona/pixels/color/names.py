@@ -17,6 +17,7 @@ CHROMA_AXES = np.array([[2, -1, -1], [0, 1, -1]]) / np.sqrt([[6], [2]])
 DARK = 125
 """Added to R + G + B, so that noise in deep shade does not look like color."""
 _LEAST_SATURATION = 0.03
+_PICKED = 0.006  # of the longer side
 _GRAYS = ("gray", "grey", "white", "black", "silver")
 
 
@@ -88,6 +89,14 @@ def sampled_color(crop: np.ndarray, name: str) -> Color:
     hue = np.degrees(np.arctan2(y, x))
     spread = np.clip(abs((hue - _FOLIAGE_HUE + 180) % 360 - 180) / 2, *_SPREADS)  # stop short of the leaves
     return Color(name=name, hue=hue, spread=spread, saturation=min(saturation, 0.4))
+
+
+def color_around(image: np.ndarray, x: float, y: float) -> str:
+    """The hex value of the median color around these shares of the photo's width and height."""
+    reach = max(2, round(_PICKED * max(image.shape[:2])))
+    row, column = np.clip(np.multiply((y, x), image.shape[:2]), 0, np.subtract(image.shape[:2], 1)).astype(int)
+    crop = image[max(row - reach, 0) : row + reach + 1, max(column - reach, 0) : column + reach + 1, :3]
+    return color_from(np.median(crop, axis=(0, 1))).name
 
 
 def _no_hue(name: str) -> PomonaError:

@@ -41,6 +41,15 @@ class Graph:
     def planes(self, source: str, start: int, stop: int) -> str:
         return self.add("Slice", source, np.array([start]), np.array([stop]), np.array([1]))
 
+    def doubled(self, source: str) -> str:
+        return self.add("Resize", source, "", np.array([1, 1, 2, 2], np.float32), mode="linear")
+
+    def softmax(self, source: str) -> str:
+        """Spelled out, because Softmax across planes is several times slower."""
+        across = np.array([1])
+        odds = self.add("Exp", self.add("Sub", source, self.add("ReduceMax", source, across)))
+        return self.add("Div", odds, self.add("ReduceSum", odds, across))
+
     def include(self, content: bytes) -> None:
         """Append a whole serialized graph, whose inputs must have been added under their names."""
         other = onnx.load_from_string(content).graph

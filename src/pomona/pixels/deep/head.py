@@ -113,5 +113,5 @@ class Nodes:
 
     def rectified(self, source: str, other: str | None = None, *, doubled: bool = False) -> str:
         if other and doubled:
-            other = self.graph.add("Resize", other, "", np.array([1, 1, 2, 2], np.float32), mode="linear")
+            other = self.graph.doubled(other)
         return self.graph.add("Relu", self.graph.add("Add", source, other) if other else source)

@@ -18,7 +18,7 @@ from pomona.pixels.deep.trunk import PHOTOS, add_trunk, feature_graph, mean_gate
 from pomona.pixels.model import MAX_WORKING_SIZE, Arrays, Syllabus
 from pomona.pixels.optimizer import Adam
 from pomona.pixels.photo import resize, shape_at
-from pomona.pixels.truth import Example
+from pomona.pixels.truth import Example, class_areas
 
 _USUAL_PIXELS, _LEAST_PIXELS = 80, 26  # across a typical object
 _WORKING_SIZES = (640, 704)
@@ -85,7 +85,7 @@ def fit_deep(
 
     *trials, last = parallel_map(fit, groups)
     # Heads err in different places, so the trial heads get a vote too, unless they missed a class.
-    seen = [np.bincount(example.truth.classes.ravel(), minlength=256)[:class_count] > 0 for example in examples]
+    seen = [class_areas(example.truth.classes)[:class_count] > 0 for example in examples]
     voters = [
         head
         for head, group in zip(trials, groups, strict=False)
@@ -175,9 +175,5 @@ def _whole_graph(
         "Mean", *(run_head(Nodes(graph, head), {s: features[s] for s in strides}, class_count + 1) for head in heads)
     )
     classes, cue = (graph.planes(logits, *span) for span in ((0, class_count), (class_count, class_count + 1)))
-    # Spelled out, because Softmax across planes is several times slower.
-    across = np.array([1])
-    odds = graph.add("Exp", graph.add("Sub", classes, graph.add("ReduceMax", classes, across)))
-    probabilities = graph.add("Div", odds, graph.add("ReduceSum", odds, across))
-    graph.add("Concat", probabilities, graph.add("Sigmoid", cue), axis=1, name=OUTPUT)
+    graph.add("Concat", graph.softmax(classes), graph.add("Sigmoid", cue), axis=1, name=OUTPUT)
     return graph.serialize(PHOTOS, {OUTPUT: ("photos", class_count + 1, "rows", "columns")})

@@ -1,0 +1,103 @@
+"""The app in headless Chromium: from the end of a stroke to the new overlay, and opening a large folder."""
+
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from playwright.sync_api import Browser, Page, sync_playwright
+
+from benchmarks.common import POMONA, table, teaching_set, timed
+from benchmarks.painter import strokes_on
+from benchmarks.peers.forest import live_forest
+from pomona.io.pictures import jpeg
+from pomona.io.strokes import FILE_NAME, Stroke, StrokeLog, drawn
+from pomona.pixels.photo import resize
+
+_SHAPE, _STROKES, _UNTIMED = (3000, 4000), 8, 3
+# From the pointer's release until the result is drawn: the page stops being busy, and then draws one frame.
+_STOPWATCH = """() => {
+  window.elapsed = new Promise((done) => addEventListener("pointerup", () => {
+    const start = performance.now();
+    new MutationObserver((changes, watcher) => {
+      if (document.body.classList.contains("busy")) return;
+      watcher.disconnect();
+      requestAnimationFrame(() => done(performance.now() - start));
+    }).observe(document.body, { attributes: true });
+  }, { once: true, capture: true }));
+}"""
+
+
+@contextmanager
+def _served(browser: Browser, folder: Path) -> Iterator[Page]:
+    with (
+        subprocess.Popen([*POMONA, "app", folder, "--port", "0"], stdout=subprocess.PIPE, text=True) as server,
+        browser.new_context(viewport={"width": 1300, "height": 900}) as context,
+    ):
+        try:
+            page = context.new_page()
+            page.goto(server.stdout.readline())
+            page.wait_for_function("() => document.querySelector('#thumbnails img')?.naturalWidth")
+            yield page
+        finally:
+            server.kill()
+
+
+def _paint(page: Page, stroke: Stroke) -> float:
+    box = page.locator("#stage").bounding_box()
+    width = box["width"] - 40
+    page.keyboard.press(str(stroke.label))
+    for number, (x, y) in enumerate(stroke.points):
+        page.mouse.move(box["x"] + 20 + x * width, box["y"] + box["height"] / 2 + 24 + (y - 0.5) * 0.75 * width)
+        if number == 0:
+            page.mouse.down()
+    page.evaluate(_STOPWATCH)
+    time.sleep(0.1)
+    page.mouse.up()
+    return page.evaluate("() => window.elapsed")
+
+
+def tables(data: Path) -> Iterator[tuple[str, str]]:
+    example = teaching_set(data / "orchard/apples-fuji/teach")[0]
+    photo, strokes = resize(example.image, _SHAPE), strokes_on(example, "", _STROKES, np.random.default_rng(0))
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        sync_playwright() as playwright,
+        playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        ) as browser,
+    ):
+        times = {}
+        for method in ("fast", "deep"):
+            (folder := Path(scratch, method)).mkdir()
+            (folder / "photo.jpg").write_bytes(jpeg(photo, 92))
+            with _served(browser, folder) as page:
+                page.click(f"[value={method}]")
+                page.wait_for_load_state("networkidle")
+                times[method] = np.median([_paint(page, stroke) for stroke in strokes][_UNTIMED:])
+        paint, forest = StrokeLog(folder / FILE_NAME).photos["photo.jpg"].paint, live_forest(photo)
+        theirs = 1000 * np.median(
+            [timed(forest, drawn(paint[: last + 1], _SHAPE))[1] for last in range(_UNTIMED, len(paint))]
+        )
+        rows = [
+            (f"`{method}`", f"{ours:.0f} ms", f"{theirs:.0f} ms", f"{theirs / ours:.1f}")
+            for method, ours in times.items()
+        ]
+        yield "app-stroke", table(["Method", "The app", "Forest", "Ratio"], rows)
+
+        rows, small = [], jpeg(resize(photo, (480, 640)))
+        for count in (10, 10_000):
+            (folder := Path(scratch, str(count))).mkdir()
+            for number in range(count):
+                (folder / f"{number}.jpg").write_bytes(small)
+            seconds = []
+            for _ in range(3):
+                start = time.perf_counter()
+                with _served(browser, folder):
+                    seconds.append(time.perf_counter() - start)
+            rows.append((f"{count:,}", f"{np.median(seconds):.2f} s"))
+        yield "app-opening", table(["Photos", "From starting the command to the first thumbnail"], rows)

@@ -1,0 +1,133 @@
+"""The open folder: its photos by name, and nothing outside it."""
+
+import os
+import threading
+import time
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from pomona.errors import PomonaError, blaming
+from pomona.finders.quick import quick_shape
+from pomona.io.cameras import read_camera
+from pomona.io.depth import DEPTH_SUFFIXES, is_depth, read_depth, read_points
+from pomona.io.files import write_bytes
+from pomona.io.photos import PHOTO_SUFFIXES, list_files, read_image, read_small
+from pomona.io.pictures import jpeg
+from pomona.io.strokes import photo_key
+from pomona.pixels.photo import resize, resize_labels, shape_at
+from pomona.report.preview import depth_picture
+from pomona.surfaces.camera import Camera
+
+_FIRST_PHOTOS, _HEAD_START_SECONDS = 240, 2.0  # listing the rest would slow the start
+_CAMERA_FILES = ("camera.json", "camera.yaml", "camera_info.yaml", "intrinsics.json")
+
+
+class Album:
+    """The folder is listed in the background, so the first photos show at once however many there are."""
+
+    def __init__(self, folder: Path) -> None:
+        if not folder.is_dir():
+            raise PomonaError(f"{folder}: no such folder")
+        self.folder = folder.resolve()
+        self.names: list[str] = []
+        self.links_out: list[str] = []
+        self.trouble = ""
+        self.listed, self._wanted = threading.Event(), threading.Event()
+        self._paths: dict[str, Path] = {}
+        self._holds_folder = lru_cache(16)(self._holds)
+        self._whole, self._small = lru_cache(2)(_read), lru_cache(64)(self._shrunk)
+        threading.Thread(target=self._list, daemon=True).start()
+
+    def _list(self) -> None:
+        try:
+            for path in list_files(self.folder, PHOTO_SUFFIXES | DEPTH_SUFFIXES):
+                self._add(path)
+                if len(self.names) == _FIRST_PHOTOS:
+                    self._wanted.wait(_HEAD_START_SECONDS)
+        except PomonaError as error:
+            self.trouble = str(error)
+        self.listed.set()
+
+    def _add(self, path: Path) -> str:
+        name = photo_key(str(path)[len(str(self.folder)) :].lstrip(os.sep))
+        if self._holds(path) if path.is_symlink() else self._holds_folder(path.parent):
+            self._paths[name] = path
+            self.names.append(name)
+        else:
+            self.links_out.append(name)
+        return name
+
+    def _holds(self, path: Path) -> bool:
+        return (os.path.realpath(path) + os.sep).startswith(os.path.join(self.folder, ""))  # noqa: PTH118 - quicker
+
+    def inside(self, relative: str | Path) -> Path:
+        path = self.folder / relative
+        if "\0" in str(relative) or not self._holds(path):
+            raise PomonaError(f"{relative}: lies outside the open folder")
+        return path
+
+    def has(self, name: str) -> bool:
+        return name in self._paths or name in self.all_names()
+
+    def all_names(self) -> list[str]:
+        self._wanted.set()
+        self.listed.wait()
+        return self.names
+
+    def path_of(self, name: str) -> Path:
+        if not self.has(name):
+            raise PomonaError(f"{name}: no such photo in the open folder")
+        return self.inside(self._paths[name])
+
+    def stamp(self, name: str) -> tuple[Path, int]:
+        """What changes when the file does."""
+        with blaming(name):
+            return (path := self.path_of(name)), path.stat().st_mtime_ns
+
+    def whole(self, name: str) -> np.ndarray:
+        return self._whole(*self.stamp(name))
+
+    def small(self, name: str) -> np.ndarray:
+        return self._small(*self.stamp(name))
+
+    def _shrunk(self, path: Path, changed: int) -> np.ndarray:
+        pixels = self._whole(path, changed)
+        return resize(pixels, quick_shape(pixels.shape))
+
+    def picture(self, name: str, side: int) -> bytes:
+        """A JPEG to look at, of a photo or of depth."""
+        path = self.path_of(name)
+        if not self.is_frame(name):
+            return jpeg(read_small(path, side), 90)
+        try:
+            depth = read_depth(path).astype(np.float32)
+        except PomonaError:
+            depth = np.linalg.norm(read_points(path), axis=2)
+        return jpeg(depth_picture(resize_labels(depth, shape_at(depth.shape, min(side, max(depth.shape))))), 90)
+
+    def camera_file(self, name: str) -> Path | None:
+        """The nearest one, from the frame's folder up to the open one."""
+        parents = self.path_of(name).relative_to(self.folder).parents
+        files = (self.inside(parent / file) for parent in parents for file in _CAMERA_FILES)
+        return next(filter(Path.is_file, files), None)
+
+    def camera(self, name: str) -> Camera | None:
+        return read_camera(file) if (file := self.camera_file(name)) else None
+
+    def is_frame(self, name: str) -> bool:
+        """A 16-bit gray picture with no camera file near it is a photo."""
+        path = self.path_of(name)
+        return is_depth(path) and (path.suffix.lower() not in PHOTO_SUFFIXES or bool(self.camera_file(name)))
+
+    def keep(self, image: np.ndarray) -> str:
+        """Add a camera's frame as a new photo."""
+        path = self.inside(f"camera/{time.strftime('%Y-%m-%d-%H%M%S')}-{os.urandom(2).hex()}.jpg")
+        write_bytes(path, jpeg(image, 95))
+        self.all_names()
+        return self._add(path)
+
+
+def _read(path: Path, changed: int) -> np.ndarray:
+    return read_image(path, alpha=True)

@@ -1,0 +1,74 @@
+// Mouse, pen and touch on the stage, as strokes, taps, panning and zooming.
+
+const TAP = 5; // pixels that a tap may wander
+
+/** `brush()` gives the label, size and color to paint with, or null where dragging pans. */
+export function watchGestures(stage, { brush, onPaint, onStroke, onTap }) {
+  const { surface } = stage;
+  const places = new Map();
+  let stroke = null;
+  let wandered = 0;
+  let spaceHeld = false;
+  let penSeen = false;
+  const placeOf = (event) => {
+    const { left, top } = surface.getBoundingClientRect();
+    return [event.clientX - left, event.clientY - top];
+  };
+
+  surface.onpointerdown = (event) => {
+    penSeen ||= event.pointerType === "pen";
+    const isPalm = penSeen && event.pointerType === "touch";
+    if (isPalm && stroke) return;
+    document.activeElement.blur();
+    surface.setPointerCapture(event.pointerId);
+    places.set(event.pointerId, placeOf(event));
+    wandered = places.size > 1 ? Infinity : 0;
+    const tool = brush();
+    const erases = event.button === 5; // a pen's other end
+    const paints = tool && places.size === 1 && !spaceHeld && !isPalm && (event.button === 0 || erases);
+    const width = paints && Math.min(tool.size / Math.max(stage.box.width, stage.box.height), 1);
+    stroke = paints ? { label: erases ? 0 : tool.label, width, points: [stage.shares(placeOf(event))] } : null;
+    onPaint(stroke);
+  };
+
+  surface.onpointermove = (event) => {
+    const [now, before, tool] = [placeOf(event), places.get(event.pointerId), brush()];
+    stage.cursor = tool && event.pointerType !== "touch" ? { ...tool, place: now } : null;
+    stage.redraw();
+    if (!before) return;
+    places.set(event.pointerId, now);
+    const step = [now[0] - before[0], now[1] - before[1]];
+    const other = [...places].find(([id]) => id !== event.pointerId)?.[1];
+    wandered += Math.hypot(...step);
+    if (stroke) {
+      stroke.points.push(stage.shares(now));
+    } else if (other) {
+      const apart = (place) => Math.hypot(place[0] - other[0], place[1] - other[1]) + 1;
+      stage.move(step.map((value) => value / 2));
+      stage.zoom(apart(now) / apart(before), now.map((value, axis) => (value + other[axis]) / 2));
+    } else if (wandered > TAP) {
+      stage.move(step);
+    }
+  };
+
+  surface.onpointerup = surface.onpointercancel = (event) => {
+    if (!places.delete(event.pointerId)) return;
+    const onPicture = (point) => point.every((share) => share >= 0 && share <= 1);
+    const point = stage.shares(placeOf(event));
+    if (stroke?.points.some(onPicture)) onStroke(stroke);
+    else if (!stroke && wandered <= TAP && event.type === "pointerup" && event.button === 0 && onPicture(point)) onTap(point, event);
+    onPaint((stroke = null));
+  };
+
+  surface.onpointerleave = () => Object.assign(stage, { cursor: null }).redraw();
+  surface.oncontextmenu = (event) => event.preventDefault();
+  surface.addEventListener("wheel", (event) => {
+    event.preventDefault();
+    stage.zoom(Math.exp(-event.deltaY * (event.ctrlKey || event.deltaMode ? 0.01 : 0.002)), placeOf(event));
+  }, { passive: false });
+  for (const type of ["keydown", "keyup", "blur"]) {
+    addEventListener(type, (event) => {
+      if (type === "blur" || event.code === "Space") spaceHeld = type === "keydown";
+    });
+  }
+}

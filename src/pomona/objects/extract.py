@@ -22,7 +22,7 @@ _DISTANCE_NOISE = (1.0, 2.0)
 _CUE_NOISE = (0.02, 0.25)
 
 
-class ObjectRules(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+class ObjectRules(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True):
     """How pixels become objects. Lengths are shares of the photo's longer side, so any resolution works."""
 
     gap: float = Field(default=0, ge=0, le=0.1)

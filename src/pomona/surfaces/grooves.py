@@ -10,6 +10,7 @@ from pomona.surfaces.noise import inflation
 from pomona.surfaces.planes import FORM, WEIGHT
 
 _REACH = 3  # cells to each side
+_JUMP = 10.0  # standard deviations; a rough cell that lies farther off is on an edge
 _MOST_DEPTH, _GROOVE = 5.0, 3.5  # standard deviations: of one cell, and of a line of cells
 
 
@@ -22,7 +23,7 @@ def cut_grooves(frame: Frame, labels: np.ndarray, planes: np.ndarray, near_groov
     for row in range(rows):
         for column in range(columns):
             label, cell = labels[row + 1, column + 1], row * columns + column
-            if label and frame.errors[cell] >= 0:
+            if label and sums[cell, WEIGHT]:
                 along = (
                     planes[label, 6] * sums[cell, 1]
                     + planes[label, 7] * sums[cell, 2]
@@ -30,7 +31,8 @@ def cut_grooves(frame: Frame, labels: np.ndarray, planes: np.ndarray, near_groov
                 )
                 variance = sums[cell, WEIGHT] * (1 + sums[cell, FORM] / planes[label, 9] ** 2)
                 depth = (-along / planes[label, 9] - sums[cell, WEIGHT]) / math.sqrt(variance)
-                depths[row + _REACH, column + _REACH] = min(max(depth, -_MOST_DEPTH), _MOST_DEPTH)
+                if frame.errors[cell] >= 0 or abs(depth) < _JUMP:
+                    depths[row + _REACH, column + _REACH] = min(max(depth, -_MOST_DEPTH), _MOST_DEPTH)
     limit = _GROOVE * math.sqrt((2 * _REACH + 1) * inflation(frame.noise, 16.0 * (2 * _REACH + 1)))
     for row in range(rows):
         for column in range(columns):

@@ -5,7 +5,7 @@ import re
 from importlib import import_module
 from pathlib import Path
 
-SECTIONS = ("orchard", "multiedit", "color", "trays", "grading", "depth", "batches", "streams", "app")
+SECTIONS = ("orchard", "multiedit", "color", "trays", "grading", "depth", "batches", "streams", "app", "sweep")
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 
 

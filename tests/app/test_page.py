@@ -48,7 +48,8 @@ def teach(page, scene):
 
 
 def marks(folder, photo=FIRST):
-    return StrokeLog(folder / FILE_NAME).photos[photo].done
+    done = StrokeLog(folder / FILE_NAME).photos[photo]
+    return done.paint + done.verdicts
 
 
 def test_paint_undo_reload_save_and_run(serve, tabs, cli, folder, scenes, tmp_path):
@@ -134,9 +135,33 @@ def test_touch_zoom_labels_uncertainty_and_a_suggestion(serve, tabs, folder, sce
     assert abs(int(settle(page)) - len(scenes[0].truth.boxes)) <= 3
     with page.expect_response(re.compile("api/view")) as answer:
         page.keyboard.press("u")
-    assert answer.value.json()["cover"].startswith("data:image/jpeg")
+    assert answer.value.json()["cover"].startswith("data:image/png")
     page.keyboard.press("n")
     expect(page.locator("#name")).to_contain_text(re.compile("trays|z/"))
+
+
+def test_photos_and_classes_that_come_and_go(serve, tabs, folder, scenes):
+    page = tabs(serve(folder)[1])
+    count = teach(page, scenes[0])
+    page.get_by_label("Name of class 2").click()
+    page.get_by_label("Name of class 2").fill("class 2")
+    page.locator("#classes .row").first.click()
+    expect(page.locator("#classes .row").first).to_have_attribute("aria-current", "true")
+    settle(page)
+    page.click("#add-class")
+    expect(page.get_by_label("Name of class 3")).to_have_value("class 3")
+    page.keyboard.press("ArrowRight")
+    wait_for(lambda: paint(page, "3", (0.5, 0.5)) or len(StrokeLog(folder / FILE_NAME).painted()) == 2)
+    page.click("#clear")
+    page.keyboard.press("ArrowLeft")
+    assert settle(page) == count
+
+    (folder / "apples/orchard-01.jpg").rename(folder / "apples/renamed.jpg")
+    page.reload()
+    expect(page.locator("#notice")).to_contain_text("strokes on apples/orchard-01.jpg are left out")
+    expect(page.get_by_title("apples/renamed.jpg")).to_be_attached()
+    page.click("#clear")
+    expect(page.locator("#notice")).to_have_text("Paint a stroke on a fruit.")
 
 
 def test_color_grading_and_depth(serve, tabs, folder, scenes):

@@ -13,7 +13,7 @@ FILES = {
     "own.json": '{"fx": 500, "FY": 501.0, "cx": 4.5, "cy": 2.5, "depth_scale": 1e-3}',
     "open3d.JSON": '{"width": 10, "height": 6,\n\t"intrinsic_matrix": [500, 0, 0, 0, 501, 0, 4.5, 2.5, 1]}',
     "ros.yaml": "image_width: 10\nimage_height: 6\ncamera_matrix:\n  data: [5e2, 0, 4.5, 0, 501, 2.5, 0, 0, 1]\n",
-    "echo.yml": "height: 6\nwidth: 10\nK: [500, 0, 4.5, 0, 501, 2.5, 0, 0, 1]\n---\n",
+    "echo.yml": "K: [490, 0, 4, 0, 490, 2, 0, 0, 1]\nP: [500, 0, 4.5, 0, 0, 501, 2.5, 0, 0, 0, 1, 0]\n---\n",
 }
 
 
@@ -67,12 +67,14 @@ def test_organized_clouds(tmp_path, encoding):
 def test_nothing_is_guessed(tmp_path):
     Image.fromarray(DEPTH).save(tmp_path / "depth.png")
     Image.fromarray(DEPTH.astype(np.uint8)).convert("RGB").save(tmp_path / "colored.png")
+    Image.new("I;16", (320, 240)).save(tmp_path / "large.png")
     np.save(tmp_path / "millimeters.npy", DEPTH.astype(float))
     np.save(tmp_path / "code.npy", np.array([print], object))
     for name, camera, message in [
         ("depth.png", None, "needs its camera"),
         ("depth.png", Camera(1, 1, 0, 0), "unit of depth is unknown"),
         ("depth.png", Camera(1, 1, 0, 0, 0.001, (480, 640)), "calibrated for"),
+        ("large.png", Camera(500, 500, 319.5, 239.5, 0.001), "another size"),
         ("colored.png", CAMERA, "preview"),
         ("millimeters.npy", CAMERA, "--depth-scale"),
         ("code.npy", CAMERA, "cannot be read"),

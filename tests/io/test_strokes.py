@@ -20,7 +20,7 @@ def test_released_strokes_open_whole(tmp_path, encoding, newline):
     assert labels.readers[0]((2, 2)).classes.tolist() == [[2, 255], [0, 0]]
     assert labels.readers[1]((1500, 2000)).classes[750, 400:1601:200].tolist() == [1, 255, 1, 255, 255, 255, 0]
     tray = StrokeLog(path).photos["tray.jpg"]
-    assert (tray.good, tray.done[0].verdict) == (True, "reject")
+    assert (tray.good, tray.verdicts[0].verdict) == (True, "reject")
 
 
 def test_writers_at_once_and_repeats(tmp_path):
@@ -32,7 +32,7 @@ def test_writers_at_once_and_repeats(tmp_path):
 
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(write, range(3)))
-    assert len(StrokeLog(tmp_path / "strokes.jsonl").photos["a.jpg"].done) == 90
+    assert len(StrokeLog(tmp_path / "strokes.jsonl").photos["a.jpg"].paint) == 90
 
 
 def test_what_is_refused(tmp_path):
@@ -54,3 +54,14 @@ def test_damaged_strokes_give_labels_or_a_clear_error(tmp_path):
             assert "strokes.jsonl" in str(error)
 
     check()
+
+
+def test_a_file_that_is_deleted_or_replaced_is_read_anew(tmp_path):
+    log = StrokeLog(tmp_path / "strokes.jsonl")
+    for round_ in range(2):
+        log.add(Stroke(id=str(round_), photo=f"{round_}.jpg", label=2, width=0.1, points=[(0, 0)]))
+        assert log.painted() == [f"{round_}.jpg"]
+        log.path.unlink()
+    log.path.write_bytes(RELEASED.read_bytes())
+    log.catch_up()
+    assert log.painted() == ["b.jpg", "row/é.jpg"]

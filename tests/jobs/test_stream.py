@@ -73,6 +73,21 @@ def test_a_bad_video_fails_alone_and_finished_ones_are_not_done_again(cli, recor
     assert rows_of(tmp_path / "out/objects.csv") == before
 
 
+def test_a_file_that_is_cut_short_fails_but_keeps_its_rows(cli, recording, tmp_path):
+    with av.open(recording / "belt.mp4") as plain, av.open(tmp_path / "whole.mkv", "w") as copy:
+        stream = copy.add_stream_from_template(plain.streams.video[0])
+        for packet in (packet for packet in plain.demux() if packet.size):
+            packet.stream = stream
+            copy.mux(packet)
+    content = (tmp_path / "whole.mkv").read_bytes()
+    (tmp_path / "cut.mkv").write_bytes(content[: len(content) // 2])
+    result = cli("find", tmp_path / "cut.mkv", tmp_path / "whole.mkv", "--tray", "-o", tmp_path / "out", status=1)
+    cut, whole = rows_of(tmp_path / "out/images.csv")
+    assert "cut.mkv: is cut short" in result.stderr
+    assert (cut["whole"], whole["whole"]) == ("False", "True")
+    assert len(rows_of(tmp_path / "out/objects.csv")) == int(cut["count"]) + int(whole["count"]) > int(whole["count"])
+
+
 @pytest.mark.parametrize("turns", [0, 1, 2, 3])
 def test_rotation_and_uneven_times(tmp_path, turns):
     image, times = np.zeros((32, 48, 3), np.uint8), [0, 0.04, 0.3, 0.31, 1]

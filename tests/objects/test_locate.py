@@ -63,6 +63,14 @@ def test_a_leaf_stays_out_of_the_fit_and_the_way_in_avoids_it(stage):
     assert found.clearance_mm[0] > 40
 
 
+def test_a_fruit_that_is_mostly_hidden_has_no_room_straight_ahead(stage):
+    stage.sphere(np.array([0, 0, 0.6]), 0.04, RED, stage.new_object(1))
+    stage.sheet(np.array([-0.04, 0, 0.5]), np.array([0.055, 0, 0]), np.array([0, 0.1, 0]), GREEN)
+    found = located(stage, stage.ids, stage.sense(0, False))
+    assert found.visible_share[0] < 0.3
+    assert found.approach_x[0] < -0.5
+
+
 def test_parts_cut_by_a_twig_are_one_fruit(stage):
     stage.sphere(np.array([0, 0, 0.6]), 0.04, RED, stage.new_object(1))
     stage.can(np.array([0, 0, 0.5]), 0.005, np.array([0, 0.2, 0.01]), GREEN)
@@ -77,7 +85,7 @@ def test_too_little_depth_or_a_flat_thing_leaves_the_fields_empty(stage):
     for found in (located(stage, stage.ids, depth, max_distance=1), located(stage, np.roll(stage.ids, 100, axis=1))):
         assert len(found) == 1
         assert np.isnan([found[name] for name in DEPTH_COLUMNS]).all()
-    assert len(located(stage, stage.ids, depth, max_distance=0.5)) == 0
+    assert len(located(stage, stage.ids, max_distance=0.5)) == 0
     assert len(located(stage, 0 * stage.ids).x_m) == 0
     with pytest.raises(PomonaError, match="align"):
         located(stage, stage.ids, depth[::2, ::2])

@@ -75,13 +75,31 @@ def test_a_belt_that_is_faster_than_its_beans_are_apart_beside_still_rails(rng):
     assert np.median([one.vx_px_s for one in events]) == pytest.approx(31 * 30, rel=0.02)
 
 
+@pytest.mark.parametrize(("spacing", "step"), [(40, 4), (40, 10), (43, 9), (40, 16)])
+def test_evenly_spaced_objects_in_one_lane(spacing, step):
+    places = ([(moved - 10 - spacing * at, 60) for at in range(10)] for moved in range(0, 230 + 9 * spacing, step))
+    assert [row["crossed"] for row in followed(frames_of(places, 8), line="x=50%")[1]] == ["right"] * 10
+
+
+@pytest.mark.parametrize("step", [4, 12, 25])
+@pytest.mark.parametrize("still", [0, 1, 3])
+def test_objects_that_move_apart_from_each_other(step, still):
+    stuck = [(40, 105), (120, 105), (170, 105)][:still]
+    places = ([(x, 20), (200 - x, 60), *stuck] for x in range(-10, 220, step))
+    assert sorted(row["crossed"] for row in followed(frames_of(places, 8), line="x=50%")[1]) == [
+        *[""] * still,
+        "left",
+        "right",
+    ]
+
+
 def test_uneven_times_a_flicker_and_millimeters():
     times = [0, 1, 2, 5, 6, 9, 10, 11]
     frames = frames_of([(30 + 10 * time, 40), *[(100, 100)] * (time == 5)] for time in times)
     [event], [row] = followed(
         ((image, time) for (image, _, _), time in zip(frames, times, strict=True)), scale=Scale(mm_per_px=0.5)
     )
-    assert (event.vx_px_s, row["views"], row["width_mm"]) == pytest.approx((10, 8, 9.3), abs=0.4)
+    assert (event.vx_px_s, row["views"], row["width_mm"]) == pytest.approx((10, 8, 9), abs=0.4)
 
 
 def test_memory_stays_flat():

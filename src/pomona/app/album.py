@@ -40,18 +40,26 @@ class Album:
         self._whole, self._small = lru_cache(2)(_read), lru_cache(64)(self._shrunk)
         threading.Thread(target=self._list, daemon=True).start()
 
+    def look_again(self) -> None:
+        """For photos that were added since."""
+        if self.listed.is_set():
+            self.listed.clear()
+            threading.Thread(target=self._list, daemon=True).start()
+
     def _list(self) -> None:
         try:
             for path in list_files(self.folder, PHOTO_SUFFIXES | DEPTH_SUFFIXES):
                 self._add(path)
-                if len(self.names) == _FIRST_PHOTOS:
-                    self._wanted.wait(_HEAD_START_SECONDS)
+                if len(self.names) == _FIRST_PHOTOS and not self._wanted.wait(_HEAD_START_SECONDS):
+                    self._wanted.set()
         except PomonaError as error:
             self.trouble = str(error)
         self.listed.set()
 
     def _add(self, path: Path) -> str:
         name = photo_key(str(path)[len(str(self.folder)) :].lstrip(os.sep))
+        if name in self._paths or name in self.links_out:
+            return name
         if self._holds(path) if path.is_symlink() else self._holds_folder(path.parent):
             self._paths[name] = path
             self.names.append(name)
@@ -69,7 +77,7 @@ class Album:
         return path
 
     def has(self, name: str) -> bool:
-        return name in self._paths or name in self.all_names()
+        return (name in self._paths or name in self.all_names()) and self._paths[name].exists()
 
     def all_names(self) -> list[str]:
         self._wanted.set()

@@ -25,19 +25,22 @@ _PAGE = 60
 Jpeg = Annotated[bytes, Body(media_type="image/jpeg")]
 
 
-def _explained(request: Request, error: Exception) -> JSONResponse:
-    if isinstance(error, NotYetError):
-        return JSONResponse({"hint": str(error)})
-    return JSONResponse({"error": cause_of(error)}, 507 if isinstance(error, WriteError) else 400)
-
-
 def routes_of(studio: Studio) -> FastAPI:
     app, album, runner = FastAPI(openapi_url=None), studio.album, Runner(studio)
+
+    def explained(request: Request, error: Exception) -> JSONResponse:
+        text = cause_of(error).replace(f"{album.folder}{os.sep}", "")
+        if isinstance(error, NotYetError):
+            return JSONResponse({"hint": text})
+        return JSONResponse({"error": text}, 507 if isinstance(error, WriteError) else 400)
+
     for kind in (PomonaError, ValidationError, RequestValidationError):
-        app.add_exception_handler(kind, _explained)
+        app.add_exception_handler(kind, explained)
 
     @app.get("/api/photos")
     def photos(start: Annotated[int, Query(ge=0)] = 0) -> dict[str, Any]:
+        if start == 0:
+            album.look_again()
         listed = album.listed.is_set()
         about = {"folder": album.folder.name, "key": hashlib.sha256(os.fsencode(album.folder)).hexdigest()[:16]}
         return about | {

@@ -19,11 +19,12 @@ from pomona.finders.grader import Grader
 from pomona.finders.grader_teaching import FittedGrader, fit_grader
 from pomona.finders.quick import quick_method, teach_quickly
 from pomona.finders.tray import TrayFinder
+from pomona.io.files import WriteError
 from pomona.io.photos import read_small
-from pomona.io.strokes import BACKGROUND, FILE_NAME, Marks, StrokeLog, Verdict, truth_of
+from pomona.io.strokes import FILE_NAME, StrokeLog, Verdict, truth_of
 from pomona.objects.table import Objects
 from pomona.pixels.photo import split_alpha
-from pomona.pixels.truth import Classes, Example, Truth
+from pomona.pixels.truth import UNLABELED, Classes, Example, Truth, class_areas
 from pomona.report.preview import doubt_of
 
 _SUGGESTED_AMONG, _SUGGESTION_SIDE = 24, 640
@@ -58,13 +59,11 @@ class Studio:
     @contextmanager
     def log(self) -> Iterator[StrokeLog]:
         with self._writing:
-            self._log.catch_up()
+            try:
+                self._log.catch_up()
+            except PomonaError as error:  # so that the page keeps its strokes until the file is mended
+                raise WriteError(str(error)) from error
             yield self._log
-
-    def marks(self, photo: str) -> Marks:
-        with self.log() as log:
-            marks = log.photos.get(photo, Marks())
-            return Marks(marks.done.copy(), marks.undone.copy(), marks.good)
 
     def warm_up(self) -> None:
         """Load the kernels while the user still looks around."""
@@ -99,10 +98,6 @@ class Studio:
             (classes, indices), names = log.taught(), log.painted()
             paints = {name: log.photos[name].paint for name in names}
         paints = {name: paint for name, paint in paints.items() if self.album.has(name)}
-        if len(classes.names) < 2:
-            raise NotYetError("Paint a stroke on a fruit.")
-        if not any(BACKGROUND in mark.labels_used for paint in paints.values() for mark in paint):
-            raise NotYetError("Now choose background, and paint on what is not fruit.")
         keys = {
             name: (self.album.stamp(name), [mark.id for mark in paint], indices.tobytes())
             for name, paint in paints.items()
@@ -114,6 +109,11 @@ class Studio:
 
         def taught() -> Finder:
             examples = [self._kept(f"photo {name}", key, lambda name=name: example(name)) for name, key in keys.items()]
+            areas = sum((class_areas(example.truth.classes) for example in examples), np.zeros(256))
+            if not areas[1:UNLABELED].any():
+                raise NotYetError("Paint a stroke on a fruit.")
+            if not areas[0]:
+                raise NotYetError("Now choose background, and paint on what is not fruit.")
             return teach_quickly(examples, classes, self._method(method))
 
         return self._kept(method, (keys, classes), taught)
@@ -122,12 +122,12 @@ class Studio:
         """Those that were marked so, or else the one on show."""
         with self.log() as log:
             marked = sorted(name for name, marks in log.photos.items() if marks.good)
-        return [name for name in marked if self.album.has(name)] or [current]
+        return [name for name in marked if self.album.has(name) and not self.album.is_frame(name)] or [current]
 
     def fitted_grader(self, current: str, method: str) -> FittedGrader:
         stamps = [self.album.stamp(name) for name in self.good_photos(current)]
         with self.log() as log:
-            verdicts = [mark for marks in log.photos.values() for mark in marks.done if isinstance(mark, Verdict)]
+            verdicts = [mark for marks in log.photos.values() for mark in marks.verdicts if self.album.has(mark.photo)]
         fitted = self._kept(
             method, stamps, lambda: fit_grader([path for path, _ in stamps], None, method, TrayFinder())
         )
@@ -136,7 +136,7 @@ class Studio:
         )
 
     def _corrections(self, verdicts: list[Verdict]) -> Iterator[tuple[np.ndarray, Objects, str]]:
-        for name in filter(self.album.has, dict.fromkeys(mark.photo for mark in verdicts)):
+        for name in dict.fromkeys(mark.photo for mark in verdicts):
             pixels = self.album.whole(name)
             objects = self.grains(name)
             last = {objects.number_at(*mark.point): mark.verdict for mark in verdicts if mark.photo == name}

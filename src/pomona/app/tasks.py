@@ -129,14 +129,14 @@ def load_labels(studio: Studio, relative: str, strokes: bool) -> int:
     for path in place.rglob("*") if place.is_dir() else ():
         album.inside(path)
     names = [
-        name for name in album.all_names() if not (place != album.folder and album.path_of(name).is_relative_to(place))
+        name
+        for name in filter(album.has, album.all_names())
+        if not (place != album.folder and album.path_of(name).is_relative_to(place))
     ]
     with warnings.catch_warnings(action="ignore", category=PomonaWarning):
         labels = read_labels(place, [album.path_of(name) for name in names], strokes=strokes)
     if len(labels.readers) > _MOST_LOADED:
-        raise PomonaError(
-            f"{len(labels.readers)} photos have labels, and the app takes {_MOST_LOADED}; use `pomona teach`"
-        )
+        raise PomonaError(f"{len(labels.readers)} photos have labels, past the app's limit of {_MOST_LOADED}")
     layers = {}
     for number, read in labels.readers.items():
         with open_upright(album.path_of(names[number])) as picture:

@@ -1,5 +1,6 @@
 """What the page draws, as plain values."""
 
+import re
 from collections import Counter
 from typing import Any
 
@@ -13,7 +14,7 @@ from pomona.grading.ellipses import PLANES, EllipseJudge
 from pomona.grading.lot import drift_warning
 from pomona.io.depth import is_depth, read_points
 from pomona.io.pictures import class_color, jpeg
-from pomona.io.strokes import BACKGROUND, Mask, mask_layer
+from pomona.io.strokes import BACKGROUND, Marks, Mask, Stroke, mask_layer
 from pomona.objects.table import Objects
 from pomona.pixels.photo import split_alpha
 from pomona.report.preview import data_address, doubt_picture, outlines_of, tint_of
@@ -36,23 +37,28 @@ def state_of(studio: Studio, photo: str) -> View:
             (BACKGROUND, "background", True),
             *((label, one.name, one.scene) for label, one in log.classes.items()),
         ]
-        painted, revision, marks = log.painted(), log.revision, studio.marks(photo)
-        good = [name for name, one in log.photos.items() if one.good]
-    colors = [label_color(label) for label in range(1, len(named) + 1)]
-    return {
-        "revision": revision,
-        "photo": photo,
-        "classes": [
-            {"label": label, "name": name, "scene": scene, "color": label_color(label)} for label, name, scene in named
-        ],
-        "painted": painted,
-        "good": good,
-        "marks": [
-            {"id": mark.id, "tint": tint_of(mask_layer(mark), colors)} if isinstance(mark, Mask) else mark.model_dump()
-            for mark in marks.done
-        ],
-        "can_redo": bool(marks.undone),
-    }
+        colors, marks = [label_color(label) for label, _, _ in named], log.photos.get(photo, Marks())
+        return {
+            "revision": log.revision,
+            "photo": photo,
+            "classes": [
+                {"label": label, "name": name, "scene": scene, "color": label_color(label)}
+                for label, name, scene in named
+            ],
+            "painted": log.painted(),
+            "good": [name for name, one in log.photos.items() if one.good],
+            "marks": [_shown(mark, colors) for mark in marks.paint],
+            "can_undo": {history: bool(done) for history, done in marks.done.items()},
+            "can_redo": {history: bool(undone) for history, undone in marks.undone.items()},
+        }
+
+
+def _shown(mark: Stroke | Mask, colors: list[str]) -> View:
+    """Loaded background is not drawn, because it would wash out the whole photo."""
+    if isinstance(mark, Stroke):
+        return mark.model_dump()
+    labels = mask_layer(mark)
+    return {"id": mark.id, "tint": tint_of(labels * (labels != BACKGROUND), colors)}
 
 
 def view_of(studio: Studio, recipe: Recipe, frame: np.ndarray | None = None) -> View:
@@ -83,6 +89,7 @@ def _objects(objects: Objects, colors: dict[str, str]) -> View:
 def _found(studio: Studio, recipe: Recipe, finder: Finder, whole: np.ndarray, small: np.ndarray) -> View:
     pixel_map, objects = finder.preview(whole, small)
     with studio.log() as log:
+        painted = log.painted()
         own = {one.name.strip(): label_color(label) for label, one in log.classes.items() if recipe.mode == "teach"}
     colors = {name: own.get(name, class_color(index)) for index, name in enumerate(finder.class_names[1:], 1)}
     layer = (
@@ -90,7 +97,9 @@ def _found(studio: Studio, recipe: Recipe, finder: Finder, whole: np.ndarray, sm
         if recipe.doubt and recipe.mode == "teach"
         else {"tint": tint_of(pixel_map.classes, list(colors.values()))}
     )
-    return _objects(objects, colors) | layer
+    gone = [name for name in painted if recipe.mode == "teach" and not studio.album.has(name)]
+    warning = f"The strokes on {gone[0]} are left out, because that photo is not in the folder." if gone else None
+    return _objects(objects, colors) | layer | {"warning": warning}
 
 
 def _graded(studio: Studio, recipe: Recipe, grader: Grader, objects: Objects) -> View:
@@ -112,7 +121,8 @@ def _surfaces(studio: Studio, recipe: Recipe) -> View:
     try:
         points = read_points(path, studio.album.camera(recipe.photo))
     except PomonaError as error:
-        raise PomonaError(str(error).replace("give --camera FILE", "put a camera.json beside it")) from None
+        remedy = "Put a camera.json with fx, fy, cx, cy and depth_scale beside the frame."
+        raise PomonaError(re.sub(r"; give .*", f". {remedy}", str(error))) from None
     found = find_surfaces(points, "planes" if recipe.planes_only else "all")
     by_number, by_shape = (
         data_address(jpeg(panel, 92), "jpeg") for panel in np.hsplit(draw_surfaces(points, found), 2)

@@ -10,7 +10,7 @@ import numpy as np
 from pomona.compute.threads import one_blas_thread
 from pomona.errors import PomonaError
 from pomona.finders.finder import Finder
-from pomona.finders.teaching import MAX_PHOTOS, check_classes
+from pomona.finders.teaching import MAX_PHOTOS, check_classes, without_erased
 from pomona.finders.tuning import untuned_rules
 from pomona.io.strokes import RASTER_SIDE
 from pomona.pixels.fast_training import QUICK, fit_fast
@@ -42,6 +42,7 @@ def teach_quickly(examples: Sequence[Example], classes: Classes, fit: Fit, seed:
     """The examples have their `quick_shape`."""
     if len(examples) > MAX_PHOTOS:
         raise PomonaError(f"{len(examples)} teaching photos is past the limit of {MAX_PHOTOS}")
+    examples, classes = without_erased(examples, classes)
     counts = [class_areas(one.truth.classes) for one in examples]
     check_classes(np.sum(counts, axis=0), classes)
     fullest = examples[int(np.argmax([count[classes.counted].sum() for count in counts]))]

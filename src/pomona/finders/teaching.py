@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -63,8 +63,10 @@ def teach_finder(
         raise PomonaError(f"{len(readers)} teaching photos is past the limit of {MAX_PHOTOS}; ten to fifty are enough")
     if max_prototypes is not None and max_prototypes < len(classes.names):
         raise PomonaError(f"{len(classes.names)} classes, background included, need at least as many prototypes")
+    examples, survey, photo_size = _read(readers, classes.counted, strokes, method, progress)
+    if strokes:
+        examples, classes = without_erased(examples, classes)
     counted = classes.counted
-    examples, survey, photo_size = _read(readers, counted, strokes, method, progress)
     areas = np.array([class_areas(example.truth.classes) for example in examples])
     check_classes(areas.sum(0), classes)
     folds = _folds(areas, counted)
@@ -122,6 +124,18 @@ def _read(
 
     examples = parallel_map(shrunk, range(len(readers)))
     return [example for example in examples if (example.truth.classes != UNLABELED).any()], survey, photo_size
+
+
+def without_erased(examples: Sequence[Example], classes: Classes) -> tuple[list[Example], Classes]:
+    """Without the classes of which no stroke is left."""
+    areas = sum((class_areas(example.truth.classes) for example in examples), np.zeros(256))
+    kept = [0, *np.flatnonzero(areas[1 : len(classes.names)]) + 1]
+    if len(kept) == len(classes.names):
+        return list(examples), classes
+    table, names = np.full(256, UNLABELED, np.uint8), tuple(classes.names[index] for index in kept)
+    table[kept] = range(len(kept))
+    examples = [replace(one, truth=replace(one.truth, classes=table[one.truth.classes])) for one in examples]
+    return examples, Classes(names, tuple(name for name in classes.scene if name in names))
 
 
 def check_classes(areas: np.ndarray, classes: Classes) -> None:

@@ -86,6 +86,8 @@ class Tracker:
         if not self._time_s < time_s < math.inf:
             raise PomonaError(f"time must run forward, but {time_s} follows {self._time_s}")
         rgb = split_alpha(image, self._order)[0]
+        if self.line and not 0 < self.line.at(rgb.shape[1::-1]) < rgb.shape[1 - self.line.axis]:
+            raise PomonaError(f"the counting line lies outside the frame of {rgb.shape[1]}x{rgb.shape[0]} pixels")
         if isinstance(self._scale, Scale):  # the camera's distance does not change, so once is enough
             self._scale = self._scale.calibrate(rgb)
         located: Any = (

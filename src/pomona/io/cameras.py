@@ -13,16 +13,20 @@ from pomona.surfaces.camera import Camera
 MAX_CAMERA_BYTES = 1 << 20
 
 
-def _entry(name: str, by_rows: int, by_columns: int) -> Any:
-    ros = AliasPath("camera_matrix", "data", by_rows), AliasPath("k", by_rows)
-    return Field(validation_alias=AliasChoices(name, *ros, AliasPath("intrinsic_matrix", by_columns)))
+def _entry(name: str, row: int, column: int) -> Any:
+    """ROS has the intrinsics of rectified frames in its projection matrix. Open3D lists its matrix by columns."""
+    projection = AliasPath("projection_matrix", "data", 4 * row + column), AliasPath("p", 4 * row + column)
+    plain = AliasPath("camera_matrix", "data", 3 * row + column), AliasPath("k", 3 * row + column)
+    return Field(
+        validation_alias=AliasChoices(name, *projection, *plain, AliasPath("intrinsic_matrix", 3 * column + row))
+    )
 
 
 class _Calibration(BaseModel):
     fx: Annotated[float, _entry("fx", 0, 0)]
-    fy: Annotated[float, _entry("fy", 4, 4)]
-    cx: Annotated[float, _entry("cx", 2, 6)]
-    cy: Annotated[float, _entry("cy", 5, 7)]
+    fy: Annotated[float, _entry("fy", 1, 1)]
+    cx: Annotated[float, _entry("cx", 0, 2)]
+    cy: Annotated[float, _entry("cy", 1, 2)]
     depth_scale: float | None = None
     width: PositiveInt | None = Field(None, validation_alias=AliasChoices("width", "image_width"))
     height: PositiveInt | None = Field(None, validation_alias=AliasChoices("height", "image_height"))
@@ -43,6 +47,8 @@ def read_camera(path: str | os.PathLike[str], depth_scale: float | None = None) 
         if not isinstance(fields, dict):
             raise PomonaError("is no camera file with fx, fy, cx and cy")
         found = _Calibration.model_validate({str(name).strip().lower(): value for name, value in fields.items()})
+        if found.cx == found.cy == 0:
+            raise PomonaError("cx and cy are 0; Open3D's intrinsic_matrix goes by columns")
         shape = (found.height, found.width) if found.height and found.width else None
         scale = found.depth_scale if depth_scale is None else depth_scale
         return Camera(found.fx, found.fy, found.cx, found.cy, scale, shape)

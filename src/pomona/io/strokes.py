@@ -10,7 +10,7 @@ import unicodedata
 from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import cv2
 import numpy as np
@@ -87,6 +87,7 @@ class Sample(_OnPhoto, frozen=True):
 
 class Step(_OnPhoto, frozen=True):
     do: Literal["undo", "redo"]
+    of: Literal["paint", "verdicts"] = "paint"
 
 
 Action = Annotated[NameClass | Stroke | Mask | Verdict | Sample | Step, Field(discriminator="do")]
@@ -95,42 +96,51 @@ _ACTION: TypeAdapter[Action] = TypeAdapter(Action)
 
 @dataclass
 class Marks:
-    """What was done to one photo."""
+    """What was done to one photo. Painting and grading each have their own history."""
 
-    done: list[Stroke | Mask | Verdict] = field(default_factory=list)
-    undone: list[Stroke | Mask | Verdict] = field(default_factory=list)
+    done: dict[str, list[Any]] = field(default_factory=lambda: {"paint": [], "verdicts": []})
+    undone: dict[str, list[Any]] = field(default_factory=lambda: {"paint": [], "verdicts": []})
     good: bool = False
 
     @property
     def paint(self) -> list[Stroke | Mask]:
-        return [mark for mark in self.done if not isinstance(mark, Verdict)]
+        """Loaded labels lie under all strokes."""
+        return sorted(self.done["paint"], key=lambda mark: isinstance(mark, Stroke))
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        return self.done["verdicts"].copy()
 
 
 class StrokeLog:
     """Not for several threads at once."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.classes = {BACKGROUND + 1: NameClass(id="", name="fruit")}
-        self.photos: dict[str, Marks] = {}
-        self.revision = 0
-        self._ids: set[str] = set()
-        self._read = self._lines = 0
+        self.path, self.revision = path, 0
+        self._forget()
         self.catch_up()
 
+    def _forget(self) -> None:
+        self.classes = {BACKGROUND + 1: NameClass(id="", name="fruit")}
+        self.photos: dict[str, Marks] = {}
+        self._ids: set[str] = set()
+        self._read, self._lines, self._last_line = 0, 0, b""
+
     def catch_up(self) -> None:
-        """Read what was added since, by whomever."""
-        if not self.path.exists():
-            return
-        with blaming(self.path), self.path.open("rb") as file:
-            if os.fstat(file.fileno()).st_size > MAX_STROKES_BYTES:
+        """Read what was added since, by whomever; or all of it, if the file was deleted or replaced."""
+        with blaming(self.path), self.path.open("rb") if self.path.exists() else BytesIO() as file:
+            if file.seek(0, os.SEEK_END) > MAX_STROKES_BYTES:
                 raise PomonaError(f"past the limit of {MAX_STROKES_BYTES >> 20} MB for strokes")
+            file.seek(self._read - len(self._last_line))
+            if file.read(len(self._last_line)) != self._last_line:
+                self._forget()
+                self.revision += 1
             file.seek(self._read)
             for line in file:
                 with blaming(f"line {self._lines + 1}", "is not one of Pomona's strokes"):
                     if not self._take(line):
                         return
-                self._read, self._lines = self._read + len(line), self._lines + 1
+                self._read, self._lines, self._last_line = self._read + len(line), self._lines + 1, line
 
     def _take(self, line: bytes) -> bool:
         """False for a last line that is still being written."""
@@ -159,11 +169,13 @@ class StrokeLog:
         if isinstance(action, Sample):
             marks.good = action.good
         elif isinstance(action, Step):
-            source, target = (marks.done, marks.undone) if action.do == "undo" else (marks.undone, marks.done)
+            done, undone = marks.done[action.of], marks.undone[action.of]
+            source, target = (done, undone) if action.do == "undo" else (undone, done)
             target += [source.pop()] if source else []
         else:
-            marks.done.append(action)
-            marks.undone.clear()
+            history = "verdicts" if isinstance(action, Verdict) else "paint"
+            marks.done[history].append(action)
+            marks.undone[history].clear()
 
     def add(self, *actions: Action) -> None:
         """They are on the disk when this returns."""

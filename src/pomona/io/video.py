@@ -24,6 +24,7 @@ with needing_extra("video", "video"):
 
 # A playlist that is named like a video must not make FFmpeg open other files or addresses.
 _FILE_OPTIONS = {"protocol_whitelist": "file", "format_whitelist": "mov,matroska,avi,mpegts,mpeg,asf,ogg,flv,h264,hevc"}
+_TIMED_FORMATS, _LEAST_LOSS_SECONDS = ("mov", "matroska"), 0.3  # the others only estimate their duration
 _LIVE_OPTIONS = {"rtsp_transport": "tcp", "analyzeduration": "200000"}
 _OPEN_SECONDS, _READ_SECONDS, _RETRY_SECONDS = 8.0, 4.0, 0.5
 _TICK = Fraction(1, 90000)
@@ -49,7 +50,7 @@ class Video:
         """How many frames a file claims to have."""
         self.arrived = 0.0
         """When the latest frame was decoded, by `time.perf_counter`."""
-        self._source, self._stopped = source, threading.Event()
+        self._source, self._stopped, self._end_s = source, threading.Event(), 0.0
         try:
             self._container = self._open()
         except (av.FFmpegError, OSError, ValueError) as error:
@@ -81,9 +82,13 @@ class Video:
     def _decoded(self) -> Iterator[Any]:
         stream = self._container.streams.best("video")
         check_size(stream.height, stream.width)
-        for packet in self._container.demux(stream):
+        for packet in self._container.demux():
             if self._stopped.is_set():
                 return
+            if packet.pts is not None:  # the sound may outlast the picture
+                self._end_s = max(self._end_s, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+            if packet.stream.index != stream.index:
+                continue
             try:
                 yield from packet.decode()
             except av.InvalidDataError:
@@ -105,6 +110,11 @@ class Video:
             raise PomonaError(f"{self.name}: cannot be read past {max(time_s, 0):.1f} s ({_why(error)})") from None
         if start is None and not self._stopped.is_set():
             raise PomonaError(f"{self.name}: holds no frame that can be read")
+        stated_s = (
+            (self._container.duration or 0) / av.time_base * self._container.format.name.startswith(_TIMED_FORMATS)
+        )
+        if self._end_s < stated_s - max(_LEAST_LOSS_SECONDS, 3 * step) and not self._stopped.is_set():
+            raise PomonaError(f"{self.name}: is cut short, at {self._end_s:.1f} of {stated_s:.1f} s")
 
 
 def _upright(frame: Any) -> np.ndarray:

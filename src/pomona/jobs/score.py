@@ -76,11 +76,15 @@ def score_run(output: Path, truth: Path, scene_classes: Sequence[str] = (), prog
     """Labeled classes count as objects, except the run's scene classes and `scene_classes`."""
     run = read_run(output)
     rows, root = _finished_rows(output), input_root([Path(path) for path in run["inputs"]])
+    if "frames" in rows[0]:
+        raise PomonaError(f"{output}: holds a run on video, and only photos and depth frames are scored")
     if run["command"] == "surfaces":
         frames, counts = score_surfaces(output, rows, truth)
         return Score(frames, {"correct": counts[0.8]["detected"] / max(counts[0.8]["regions"], 1)}, {}, counts)
     if run["command"] == "grade" and holds_sorted_photos(truth):
         return Score(*score_grades(output, root, truth), {})
+    if "masks" not in run["options"]["write"]:
+        warn_passed_over(["IoU and the other pixel figures"], "what needs `masks` in --write")
     reference = _read_reference(truth, [root / row["image"] for row in rows])
     found = _boxes_by_photo(output / "objects.csv", tuple(f"{corner}_px" for corner in _CORNERS))
     ours = Classes(tuple(run["classes"]), tuple(run["scene_classes"]))

@@ -77,7 +77,7 @@ def free_approach(
         for column in range(max(left, 0), min(right, depth.shape[1]), stride):
             (u, v), z = ray_through(lens, row, column), depth[row, column]
             gap = off_surface(sphere, u * z, v * z, z)
-            if z > 0 and 2 * tolerance(sphere, noise) < gap < _REACH * radius:
+            if z > 0 and min(2 * tolerance(sphere, noise), radius / 2) < gap < _REACH * radius:
                 x, y, w = np.float32(u * z - sphere[0]), np.float32(v * z - sphere[1]), np.float32(z - sphere[2])
                 for way in range(len(fan)):
                     along = x * ways[0, way] + y * ways[1, way] + w * ways[2, way]

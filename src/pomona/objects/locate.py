@@ -23,9 +23,10 @@ _MARGIN = 4
 _RADII = (0.2, 1.8)  # of the radius of a disk with the mask's area, and of half its longer side
 _MOST_DOUBT = 0.15  # of the radius
 _LEAST_SUPPORT, _LEAST_VISIBLE = 0.2, 0.12  # of the mask's readings, and of the sphere
+_FAIR_SHARE = 0.25
 _NOT_FLAT, _PLAINLY_ROUND = 0.8, 1.5
 _JUMP, _MOST_PIECES = 0.015, 4  # a share of the depth
-_MOST_IN_CLUSTER, _LEAST_REST, _MOST_SIZE_RATIO = 8, 0.12, 1.8
+_MOST_IN_CLUSTER, _LEAST_REST, _MOST_SIZE_RATIO = 8, 0.12, 2.6
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ class _View:
         kept[:, :2] *= kept[:, 2:]
         own = np.var(np.linalg.norm(kept - sphere[:3], axis=1)) + 1e-12
         roundness = math.sqrt(max(np.linalg.eigvalsh(np.cov(kept.T))[0], 0) / own)
-        return _Fit(sphere, variances, noise, roundness) if roundness > _NOT_FLAT else None
+        return _Fit(sphere, variances, min(noise, 2 * math.sqrt(own)), roundness) if roundness > _NOT_FLAT else None
 
 
 def _separated(view: _View, part: _Part) -> list[_Part]:
@@ -155,11 +156,11 @@ def _joined(view: _View, parts: list[_Part]) -> list[_Part]:
 
 
 def _is_near(view: _View, part: _Part, most: float) -> bool:
-    """Without any reading, nothing says that it is far."""
+    """Far only by a fair share of its pixels, since a few at its rim may see what lies behind it."""
     if part.fit:
         return bool(np.linalg.norm(part.fit.sphere[:3]) <= most)
     distances = np.linalg.norm(view.points(part.rows, part.columns), axis=0)
-    return bool((distances <= most).sum() >= (distances > most).sum())
+    return bool(max((distances <= most).sum(), _FAIR_SHARE * len(distances)) >= (distances > most).sum())
 
 
 def locate(

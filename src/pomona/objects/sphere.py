@@ -40,9 +40,14 @@ def off_surface(sphere: np.ndarray, x: float, y: float, z: float) -> float:
     return math.sqrt((x - sphere[0]) ** 2 + (y - sphere[1]) ** 2 + (z - sphere[2]) ** 2) - sphere[3]
 
 
-@inlined
+@kernel
 def tolerance(sphere: np.ndarray, noise: float) -> float:
     return math.hypot(2.5 * noise, _UNEVEN * sphere[3])
+
+
+@inlined
+def _is_read(depth: np.ndarray, mask: np.ndarray, row: int, column: int) -> bool:
+    return mask[row, column] and depth[row, column] > 0
 
 
 @kernel
@@ -53,10 +58,14 @@ def sample(depth: np.ndarray, mask: np.ndarray, lens: Lens) -> tuple[np.ndarray,
     points, bends, count, bent = np.empty((most, 3)), np.empty(most), 0, 0
     for row in range(0, mask.shape[0], stride):
         for column in range(0, mask.shape[1], stride):
-            if mask[row, column] and depth[row, column] > 0:
+            if _is_read(depth, mask, row, column):
                 points[count, 0], points[count, 1] = ray_through(lens, row, column)
                 points[count, 2], count = depth[row, column], count + 1
-                if 2 <= column < mask.shape[1] - 2 and depth[row, column - 2] > 0 and depth[row, column + 2] > 0:
+                if (
+                    2 <= column < mask.shape[1] - 2
+                    and _is_read(depth, mask, row, column - 2)
+                    and _is_read(depth, mask, row, column + 2)
+                ):
                     bends[bent], bent = (
                         abs(depth[row, column - 2] + depth[row, column + 2] - 2 * depth[row, column]),
                         bent + 1,

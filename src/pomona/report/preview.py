@@ -9,7 +9,6 @@ import numpy as np
 from PIL import Image
 
 from pomona.io.exports import crops_of, rings_of
-from pomona.io.pictures import jpeg
 from pomona.objects.table import Objects
 from pomona.pixels.pixel_map import PixelMap
 
@@ -47,8 +46,10 @@ def doubt_of(pixel_map: PixelMap) -> np.ndarray:
 
 
 def doubt_picture(pixel_map: PixelMap) -> str:
+    """Yellow where the finder is unsure, over a dark veil."""
     levels = (255 * np.sqrt(doubt_of(pixel_map).clip(0, 1))).astype(np.uint8)
-    return data_address(jpeg(cv2.applyColorMap(levels, cv2.COLORMAP_INFERNO)[..., ::-1]), "jpeg")
+    shades = np.linspace((0, 0, 0, 110), (66, 228, 240, 255), 256).astype(np.uint8)
+    return data_address(cv2.imencode(".png", shades[levels])[1].tobytes(), "png")
 
 
 def depth_picture(depth: np.ndarray) -> np.ndarray:

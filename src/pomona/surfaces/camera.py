@@ -53,6 +53,15 @@ class Camera:
         check_depth_size(*values.shape)
         if self.shape not in (None, values.shape):
             raise PomonaError(f"the camera is calibrated for shape {self.shape}, but the depth has {values.shape}")
+        if (
+            self.shape is None
+            and min(values.shape) > _SAMPLE_STEP
+            and _off_center(self.cx / values.shape[1], self.cy / values.shape[0])
+        ):
+            raise PomonaError(
+                f"cx and cy are those of frames of another size than {values.shape[1]}x{values.shape[0]}; "
+                "if the frames are only cropped, state their width and height in the camera file"
+            )
         meters = np.multiply(
             values, 1 if values.dtype.kind == "f" else self.depth_scale or 1, dtype=np.float32, order="C"
         )
@@ -68,6 +77,10 @@ class Camera:
         down = ((np.arange(meters.shape[0]) - self.cy) / self.fy).astype(np.float32)
         _project(meters, across, down, points)
         return points
+
+
+def _off_center(across: float, down: float) -> bool:
+    return min(across, down) > 0.72 or max(across, down) < 0.35
 
 
 @kernel

@@ -31,9 +31,10 @@ class Line:
         return (("left", "right"), ("up", "down"))[self.axis][side > 0]
 
     def seconds_until(self, place: Point, velocity: Point, size: Point) -> float:
-        """Negative once it has passed, and NaN for what does not move toward or from it."""
+        """NaN for what does not move toward it."""
         speed = velocity[self.axis]
-        return (self.at(size) - place[self.axis]) / speed if abs(speed) > 1 else math.nan
+        seconds = (self.at(size) - place[self.axis]) / speed if abs(speed) > 1 + 0.1 * math.hypot(*velocity) else -1
+        return seconds if seconds >= 0 else math.nan
 
     def lane(self, place: Point, velocity: Point, size: Point, lanes: int) -> int:
         """From 1: which of the equal strips of the frame it will be in on reaching the line."""

@@ -8,6 +8,7 @@ from pomona.pixels.photo import resize, resize_labels, shape_at
 
 _SIDE, _LEAST_RESPONSE, _STILL = 128, 0.08, 0.3
 _MOST_VOTERS, _LEAST_VOTES = 40, 3.5
+_ABOUT_AS_GOOD = 0.75
 _CLOSE = 0.35  # of an object's size
 
 
@@ -33,25 +34,34 @@ class PictureMotion:
 
 
 def likeliest_shift(
-    centers: np.ndarray, gains: np.ndarray, sizes: np.ndarray, found: np.ndarray, guesses: list[np.ndarray]
+    centers: np.ndarray,
+    gains: np.ndarray,
+    sizes: np.ndarray,
+    found: np.ndarray,
+    steady: np.ndarray | None,
+    pictured: np.ndarray | None,
 ) -> np.ndarray:
-    """Of the guesses, best first, the one that moves most `centers` onto `found` ones; or else the objects' vote."""
+    """The shift that moves most `centers` onto `found` ones: that of `steady` motion, the `pictured` one, or the
+    objects' own vote. Evenly spaced objects fit several alike, and then the steadiest or shortest is right."""
+    guesses = [guess for guess in (pictured, steady, np.zeros(2)) if guess is not None]
     if not (len(centers) and len(found)):
         return guesses[0]
     centers, gains, sizes = (evenly_at_most(values, _MOST_VOTERS) for values in (centers, gains, sizes))
     steps = (found - centers[:, None]) / gains[:, None, None]
 
     def support(shift: np.ndarray) -> float:
-        nearest = np.square(steps - shift).sum(2).min(1)
+        nearest = (np.square(steps[..., 0] - shift[0]) + np.square(steps[..., 1] - shift[1])).min(1)
         return float(np.exp(-nearest / (_CLOSE * sizes) ** 2).sum())
 
-    supports = [support(guess) - 0.3 * rank for rank, guess in enumerate(guesses)]
-    best = int(np.argmax(supports))
-    if supports[best] < len(centers) / 2:
+    if len(centers) > 1:
+        shortest = np.median(steps[np.arange(len(steps)), np.square(steps).sum(2).argmin(1)], axis=0)
+        guesses = [guess for guess in (steady, shortest, pictured) if guess is not None]
+    supports = np.array([support(guess) for guess in guesses])
+    if supports.max() < len(centers) / 2:
         voted = _commonest(steps.reshape(-1, 2), _CLOSE * float(np.median(sizes)))
-        if support(voted) > max(_LEAST_VOTES, 1.5 * supports[best]):
+        if support(voted) > max(_LEAST_VOTES, 1.5 * supports.max()):
             return voted
-    return guesses[best]
+    return guesses[np.argmax(supports >= _ABOUT_AS_GOOD * supports.max() - 0.2)]
 
 
 def _commonest(steps: np.ndarray, reach: float) -> np.ndarray:

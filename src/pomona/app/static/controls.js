@@ -23,8 +23,11 @@ export function bindRecipe(recipe, onChange) {
 
 /** `actions` maps a key, or "ctrl " and a key, to a function or to the id of a button. */
 export function bindKeys(actions) {
+  let clicked = false; // arrows move within a control only for those who came to it by keyboard
+  addEventListener("pointerdown", () => (clicked = true), true);
   addEventListener("keydown", (event) => {
-    const moves = event.key.startsWith("Arrow") && event.target.matches("input");
+    clicked &&= event.key !== "Tab";
+    const moves = event.key.startsWith("Arrow") && event.target.matches("input") && !clicked;
     if (event.target.matches("input[type=text]") || moves || event.altKey || document.querySelector("dialog[open]")) return;
     const control = event.ctrlKey || event.metaKey ? (event.shiftKey ? "ctrl shift " : "ctrl ") : "";
     const action = actions[control + event.key.toLowerCase()];

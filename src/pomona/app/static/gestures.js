@@ -55,8 +55,9 @@ export function watchGestures(stage, { brush, onPaint, onStroke, onTap }) {
     if (!places.delete(event.pointerId)) return;
     const onPicture = (point) => point.every((share) => share >= 0 && share <= 1);
     const point = stage.shares(placeOf(event));
-    if (stroke?.points.some(onPicture)) onStroke(stroke);
-    else if (!stroke && wandered <= TAP && event.type === "pointerup" && event.button === 0 && onPicture(point)) onTap(point, event);
+    const finished = event.type === "pointerup"; // and not taken over by the system, as for a palm
+    if (finished && stroke?.points.some(onPicture)) onStroke(stroke);
+    else if (finished && !stroke && wandered <= TAP && event.button === 0 && onPicture(point)) onTap(point, event);
     onPaint((stroke = null));
   };
 

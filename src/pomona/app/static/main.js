@@ -3,7 +3,7 @@
 import { Camera } from "./camera.js";
 import { bindKeys, bindRecipe, bindTheme } from "./controls.js";
 import { watchGestures } from "./gestures.js";
-import { setUpOutput } from "./output.js";
+import { forgetRun, setUpOutput } from "./output.js";
 import { $, advise, element, guarded, loadedPicture, tell } from "./page.js";
 import { showClasses, showColors, showGrading, showSurfaces } from "./panels.js";
 import { call, Outbox, pictureAddress } from "./server.js";
@@ -19,20 +19,29 @@ const camera = new Camera();
 const strip = new Strip((photo) => choose({ photo }));
 const folder = await strip.more();
 const recipeKey = `pomona-recipe ${folder.key}`;
-const recipe = { ...USUAL, photo: strip.names[0] ?? "", ...JSON.parse(localStorage.getItem(recipeKey)) };
+const recipe = { ...USUAL, photo: strip.names[0] ?? "", ...JSON.parse(sessionStorage.getItem(recipeKey) ?? localStorage.getItem(recipeKey)) };
 const showRecipe = bindRecipe(recipe, choose);
 const tool = { label: 2, erasing: false, stroke: null };
-let state = { revision: -1, classes: [], painted: [], good: [], marks: [] };
+let state = { revision: -1, classes: [], painted: [], good: [], marks: [], can_undo: {}, can_redo: {} };
 let view = null;
+let troubled = false;
+const history = () => (recipe.mode === "grade" ? "verdicts" : "paint");
 
 const outbox = new Outbox(folder.key, {
   photo: () => recipe.photo,
-  onSaved: take,
+  onSaved: (news) => (take(news), show()),
   onRefused: (error) => (tell(error.message, true), show()),
-  onStuck: (error) => (advise(error.message, true), show()),
+  onStuck: complain,
 });
 
+function complain(error) {
+  troubled = true;
+  advise(error.message, true);
+  show();
+}
+
 function mark(action) {
+  forgetRun();
   outbox.add({ photo: recipe.photo, ...action });
   show();
 }
@@ -40,7 +49,10 @@ function mark(action) {
 /** Take the server's word on the marks, which another tab may have changed. */
 async function take(news) {
   if (news.photo !== recipe.photo || news.revision < state.revision) return;
-  if (news.revision === state.revision && news.photo === state.photo) return show();
+  const mended = troubled && !outbox.waiting().length;
+  if (news.revision === state.revision && news.photo === state.photo && !mended) return;
+  troubled &&= !mended;
+  if (!news.classes.some((one) => one.label === tool.label) && !outbox.waiting().length) tool.label = 2;
   state = news;
   refresh();
   show();
@@ -51,8 +63,13 @@ async function take(news) {
 function show() {
   const waiting = outbox.waiting();
   const painting = recipe.mode === "teach" && !camera.on;
-  const ours = [...(state.photo === recipe.photo ? state.marks : []), ...waiting.filter((one) => one.photo === recipe.photo)];
-  stage.marks = painting ? [...ours, tool.stroke].filter(Boolean) : [];
+  const ours = waiting.filter((one) => one.photo === recipe.photo);
+  const paint = state.photo === recipe.photo ? [...state.marks] : [];
+  for (const one of ours) {
+    if (one.do === "stroke") paint.push(one);
+    if (one.do === "undo" && one.of === "paint") paint.pop();
+  }
+  stage.marks = painting ? [...paint, tool.stroke].filter(Boolean) : [];
   stage.colors = Object.fromEntries(state.classes.map((one) => [one.label, one.color]));
   stage.view = view;
   stage.redraw();
@@ -64,16 +81,16 @@ function show() {
   $("unit").textContent = view ? ({ grade: `of ${view.count} rejected`, depth: `surfaces${noise}` }[recipe.mode] ?? "found") : "";
   $("name").textContent = camera.on ? "Live camera" : recipe.photo;
   $("saved").textContent = waiting.length ? `${waiting.length} not saved yet` : state.revision > 0 ? "All saved" : "";
-  [$("undo").disabled, $("redo").disabled] = [!ours.length, !state.can_redo];
+  [$("undo").disabled, $("redo").disabled] = [state.can_undo, state.can_redo].map((can) => !can[history()] && !ours.length);
   [$("brush").ariaPressed, $("eraser").ariaPressed] = [!tool.erasing, tool.erasing];
   [$("peek").ariaPressed, $("camera").ariaPressed] = [stage.hidden, camera.on];
   [$("freeze").hidden, $("empty").hidden] = [!camera.on, Boolean(recipe.photo) || camera.on];
   $("good").checked = ours.findLast((one) => one.do === "sample")?.good ?? state.good.includes(recipe.photo);
-  showClasses(state.classes, tool.label, view?.counts ?? {}, {
+  showClasses(state.classes, tool.label, view?.counts, {
     onChoose: chooseClass,
     onChange: ({ label, name, scene }) => mark({ do: "class", label, name, scene }),
   });
-  showColors(recipe.colors, view?.counts ?? {}, (color) => choose({ colors: recipe.colors.filter((one) => one !== color) }));
+  showColors(recipe.colors, view, (color) => choose({ colors: recipe.colors.filter((one) => one !== color) }));
   showGrading(view, state.good.length);
   showSurfaces(view);
 }
@@ -84,7 +101,7 @@ async function fetchView(frame) {
   try {
     news = await (frame ? call("frame", { recipe: JSON.stringify(recipe) }, frame.file) : call("view", {}, recipe));
     const address = news.tint ?? news.cover ?? news.covers?.[recipe.shading];
-    Object.assign(news, { layer: address && (await loadedPicture(address)), opacity: news.tint ? 0.2 : news.cover ? 0.8 : 1 });
+    Object.assign(news, { layer: address && (await loadedPicture(address)), opacity: news.tint ? 0.2 : 1 });
   } catch (error) {
     [news, problem] = [null, error];
   }
@@ -113,11 +130,15 @@ async function refresh() {
 }
 
 function choose(changes) {
+  if (tool.stroke) return showRecipe(); // a stroke ends on the photo where it began
   if ("photo" in changes || changes.mode === "depth") camera.stop();
-  if ("photo" in changes || "mode" in changes) view = null;
+  if ("photo" in changes || "mode" in changes) {
+    view = null;
+    advise("");
+  }
   Object.assign(recipe, changes);
-  localStorage.setItem(recipeKey, JSON.stringify(recipe));
-  $("command").hidden = true;
+  for (const storage of [sessionStorage, localStorage]) storage.setItem(recipeKey, JSON.stringify(recipe));
+  if (Object.keys(changes).some((name) => name !== "photo")) forgetRun();
   if ("photo" in changes || changes.mode === "depth") open(recipe.photo);
   refresh();
   show();
@@ -145,7 +166,7 @@ const tap = guarded(async (point, event) => {
   }
   const kernel = recipe.mode === "grade" && stage.objectAt(point);
   if (kernel && recipe.grading === "ellipses") tell("Ellipses learn from good samples only. Choose All traits to correct a verdict.");
-  else if (kernel) mark({ do: "verdict", point, verdict: kernel.verdict === "accept" ? "reject" : "accept" });
+  else if (kernel) mark({ do: "verdict", point, verdict: (kernel.verdict = kernel.verdict === "accept" ? "reject" : "accept") });
 });
 
 watchGestures(stage, {
@@ -154,7 +175,11 @@ watchGestures(stage, {
     const paints = recipe.mode === "teach" && stage.picture && !camera.on;
     return paints ? { label, size: $("size").valueAsNumber, color: stage.colors[label] ?? "#fff" } : null;
   },
-  onPaint: (stroke) => ((tool.stroke = stroke), show()),
+  onPaint(stroke) {
+    tool.stroke = stroke;
+    if (stroke) stage.hidden = false;
+    show();
+  },
   onStroke: (stroke) => mark({ do: "stroke", ...stroke }),
   onTap: tap,
 });
@@ -162,8 +187,9 @@ watchGestures(stage, {
 const clicks = {
   brush: () => ((tool.erasing = false), show()),
   eraser: () => ((tool.erasing = true), show()),
-  undo: () => mark({ do: "undo" }),
-  redo: () => mark({ do: "redo" }),
+  undo: () => mark({ do: "undo", of: history() }),
+  redo: () => mark({ do: "redo", of: history() }),
+  clear: () => mark({ do: "stroke", label: 0, width: 1, points: [[0, 0.25], [1, 0.25], [1, 0.75], [0, 0.75]] }),
   peek: () => ((stage.hidden = !stage.hidden), show()),
   fit: () => stage.fit(),
   help: () => $("shortcuts").showModal(),
@@ -171,8 +197,11 @@ const clicks = {
   good: () => mark({ do: "sample", good: $("good").checked }),
   suggest: async () => choose(await call("suggestion", {}, recipe)),
   "add-class"() {
-    tool.label = state.classes.length + 1;
-    mark({ do: "class", name: `class ${state.classes.length}` });
+    if (outbox.waiting().some((one) => one.do === "class" && !one.label)) return;
+    let number = state.classes.length;
+    while (state.classes.some((one) => one.name.toLowerCase() === `class ${number}`)) number++;
+    Object.assign(tool, { label: state.classes.length + 1, erasing: false });
+    mark({ do: "class", name: `class ${number}` });
   },
   async camera() {
     if (camera.on) return choose({ photo: recipe.photo });
@@ -216,7 +245,7 @@ choose({ photo: recipe.photo });
 outbox.send();
 setInterval(() => {
   outbox.send();
-  if (!document.hidden) call("state", { photo: recipe.photo }).then(take, (error) => advise(error.message, true));
+  if (!document.hidden) call("state", { photo: recipe.photo }).then(take, complain);
 }, POLL_MS);
 setUpOutput(async () => {
   if (outbox.waiting().length) await new Promise((resume) => setTimeout(resume, 300));

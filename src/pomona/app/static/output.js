@@ -7,20 +7,26 @@ function showCommand(command) {
   Object.assign($("command"), { textContent: command, hidden: false });
 }
 
+/** What is shown of a finished run is of a model that has now changed. */
+export function forgetRun() {
+  if ($("cancel").hidden) $("progress").hidden = $("command").hidden = true;
+}
+
 async function follow(run) {
   const running = run.state === "running";
   const progress = `${run.done.toLocaleString()} of ${run.total.toLocaleString()}`;
   const texts = {
     running: progress,
-    done: `Done: ${progress}${run.failed ? `, ${run.failed} failed` : ""}`,
+    done: `${(run.done - run.failed).toLocaleString()} done${run.failed ? `, ${run.failed} failed` : ""}`,
     cancelled: `Cancelled at ${progress}. Running again goes on from there.`,
     failed: run.message,
   };
   [$("progress").hidden, $("run").hidden, $("cancel").hidden] = [run.state === "none", running, !running];
-  Object.assign($("bar"), { max: run.total || 1, value: run.done });
+  Object.assign($("bar"), { max: run.total || 1, value: run.done - run.failed });
   Object.assign($("report"), { hidden: !run.report, href: run.report });
   $("run-state").textContent = texts[run.state] ?? "";
-  if (running) setTimeout(guarded(async () => follow(await call("run"))), 200);
+  $("run-state").classList.toggle("bad", run.failed > 0 || run.state === "failed");
+  if (running) setTimeout(async () => follow(await call("run").catch(() => run)), 200);
 }
 
 /** `settled()` gives the recipe once all marks are saved. */

@@ -3,26 +3,49 @@
 import { $, element, faint, row } from "./page.js";
 import { REJECT } from "./stage.js";
 
-export function showClasses(classes, chosen, counts, { onChoose, onChange }) {
-  if ($("classes").querySelector("input:focus")) return; // a name is being typed
-  const rows = classes.map((one, at) => {
-    const fixed = at === 0;
-    const name = element("input", { type: "text", value: one.name, readOnly: fixed || one.label !== chosen, maxLength: 80 });
-    name.ariaLabel = `Name of class ${at + 1}`;
-    name.onpointerdown = (event) => name.readOnly && event.preventDefault();
-    name.onkeydown = (event) => event.key === "Enter" && name.blur();
-    name.onchange = () => onChange({ ...one, name: name.value.trim() || one.name });
-    const title = "Counted or not. Sky and leaves are mapped, but need not be counted.";
-    const count = element("button", { title, onclick: () => onChange({ ...one, scene: !one.scene }) }, one.scene ? "not counted" : `${counts[one.name] ?? 0} found`);
-    const made = row(one.color, name, fixed ? "" : count, at < 9 ? element("kbd", {}, at + 1) : "");
-    return Object.assign(made, { ariaCurrent: one.label === chosen, onclick: () => one.label !== chosen && onChoose(one.label) });
-  });
-  $("classes").replaceChildren(...rows);
+const shown = new Map();
+
+/** Whether a list has other content than before. Building it again would lose the focus and any click under way. */
+function differs(list, ...content) {
+  const before = shown.get(list);
+  return shown.set(list, JSON.stringify(content)).get(list) !== before;
 }
 
-export function showColors(colors, counts, onRemove) {
+function classRow(at) {
+  const name = element("input", { type: "text", maxLength: 80, ariaLabel: `Name of class ${at + 1}`, title: at ? "Click to rename" : "" });
+  const count = element("button", { title: "Click to count this class or not. Sky and leaves need not be.", hidden: at === 0 });
+  return row("", name, count, at < 9 ? element("kbd", {}, at + 1) : "");
+}
+
+/** The rows are kept and changed in place, since one may be typed in or clicked on meanwhile. */
+export function showClasses(classes, chosen, counts, { onChoose, onChange }) {
+  const list = $("classes");
+  while (list.children.length > classes.length) list.lastChild.remove();
+  classes.forEach((one, at) => {
+    const line = list.children[at] ?? list.appendChild(classRow(at));
+    const [swatch, name, count] = line.children;
+    swatch.style.background = one.color;
+    Object.assign(line, { ariaCurrent: one.label === chosen, onclick: (event) => event.target !== count && onChoose(one.label) });
+    if (document.activeElement !== name) name.value = one.name;
+    name.readOnly = at === 0 || one.label !== chosen;
+    name.onfocus = () => name.readOnly && onChoose(one.label);
+    name.onpointerdown = (event) => name.readOnly && (event.preventDefault(), document.activeElement.blur());
+    name.onkeydown = (event) => {
+      if (event.key === "Escape") name.value = one.name;
+      if (["Enter", "Escape"].includes(event.key)) name.blur();
+    };
+    name.onchange = () => name.value.trim() && name.value !== one.name && onChange({ ...one, name: name.value.trim() });
+    count.onclick = () => onChange({ ...one, scene: !one.scene });
+    const text = one.scene ? "not counted" : counts ? `${counts[one.name] ?? 0} found` : "counted";
+    if (count.textContent !== text) count.textContent = text;
+  });
+}
+
+export function showColors(colors, view, onRemove) {
+  if (!differs("colors", colors, view?.counts)) return;
   const remover = (color) => element("button", { ariaLabel: `Remove ${color}`, onclick: () => onRemove(color) }, "✕");
-  $("colors").replaceChildren(...colors.map((color) => row(color, element("span", {}, color), faint(counts[color] ?? 0), remover(color))));
+  const found = (color) => Object.assign(faint(view?.counts[color] ?? ""), { title: "Found, and outlined in this color", style: `border-bottom: 3px solid ${view?.colors[color]}` });
+  $("colors").replaceChildren(...colors.map((color) => row(color, element("span", {}, color), found(color), remover(color))));
 }
 
 export function showGrading(view, goodPhotos) {

@@ -29,6 +29,7 @@ export class Strip {
     if (!page.names.length && !page.listed) return new Promise((resume) => setTimeout(resume, 30)).then(() => this.#fetch());
     for (const name of page.names) {
       const picture = element("img", { loading: "lazy", alt: name, src: pictureAddress(name, THUMBNAIL) });
+      picture.onerror = () => picture.replaceWith(element("span", { className: "faint" }, "unreadable"));
       this.#buttons.set(name, element("button", { title: name, onclick: () => this.onChoose(name) }, picture));
       $("thumbnails").append(this.#buttons.get(name));
       this.names.push(name);

@@ -71,3 +71,8 @@ def test_it_runs_where_no_cache_can_be_written():
     result = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, check=True)
     assert result.stdout == "[0 2]\n"
     assert "Compiling for this processor" in result.stderr
+
+
+def test_a_second_run_compiles_nothing(demo, tmp_path):
+    command = [sys.executable, "-m", "pomona", "demo", "-o", tmp_path]
+    assert "Compiling" not in subprocess.run(command, capture_output=True, text=True, check=True).stderr

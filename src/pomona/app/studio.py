@@ -125,12 +125,21 @@ class Studio:
         return [name for name in marked if self.album.has(name) and not self.album.is_frame(name)] or [current]
 
     def fitted_grader(self, current: str, method: str) -> FittedGrader:
-        stamps = [self.album.stamp(name) for name in self.good_photos(current)]
+        names = self.good_photos(current)
+        stamps = [self.album.stamp(name) for name in names]
+
+        def photos() -> list[Any]:
+            """Ellipses know only colors, so small copies do."""
+            if method == "ellipses":
+                return [self.album.small(name) for name in names]
+            return [
+                self.album.whole(name) if name == current else path
+                for name, (path, _) in zip(names, stamps, strict=True)
+            ]
+
         with self.log() as log:
             verdicts = [mark for marks in log.photos.values() for mark in marks.verdicts if self.album.has(mark.photo)]
-        fitted = self._kept(
-            method, stamps, lambda: fit_grader([path for path, _ in stamps], None, method, TrayFinder())
-        )
+        fitted = self._kept(method, stamps, lambda: fit_grader(photos(), None, method, TrayFinder()))
         return self._kept(
             f"corrected {method}", (stamps, verdicts), lambda: fitted.corrected(self._corrections(verdicts))
         )

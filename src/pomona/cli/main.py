@@ -1,5 +1,6 @@
 """The commands. Heavy imports wait inside them, so that `--help` is instant."""
 
+import gc
 import json
 import sys
 from enum import StrEnum
@@ -210,4 +211,9 @@ def serve(
 
 
 def run() -> None:
-    app(prog_name="pomona")
+    # Imports make many objects and no garbage, and searching them would take a tenth of a short run.
+    gc.set_threshold(100_000)
+    try:
+        app(prog_name="pomona")
+    finally:
+        gc.freeze()

@@ -48,7 +48,9 @@ class ColorFinder(Finder):
         if method not in ("grown", "published"):
             raise PomonaError(f"the color method must be grown or published, not {method!r}")
         listed: Any = (
-            colors[0] if len(colors) == 1 and isinstance(colors[0], list) and isinstance(colors[0][0], str) else colors
+            colors[0]
+            if len(colors) == 1 and isinstance(colors[0], list) and all(isinstance(one, str) for one in colors[0])
+            else colors
         )
         chosen = tuple(_resolved(color, pure=method == "published") for color in listed)
         names = [color.name for color in chosen]

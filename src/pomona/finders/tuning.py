@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 
+from pomona.compute.sampling import quantile
 from pomona.compute.threads import parallel_map
 from pomona.finders.survey import Survey, true_boxes
 from pomona.objects.extract import ObjectRules, find_candidates
@@ -47,7 +48,7 @@ def untuned_rules(maps: Sequence[PixelMap], counted: np.ndarray) -> ObjectRules:
     regions = np.concatenate([find_candidates(found, counted, ObjectRules()).sizes for found in maps])
     if not regions.any():
         return ObjectRules()
-    size = float(np.quantile(regions, 0.5, weights=regions**2, method="inverted_cdf"))
+    size = quantile(regions, 0.5, regions**2)
     return ObjectRules(gap=min(0.1, _GAPS[0] * size / 2), largest_hole=_HOLE * size, smallest=_SMALLEST_UNTAUGHT * size)
 
 

@@ -3,13 +3,14 @@
 import json
 import shutil
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pomona import __version__
+from pomona.compute.threads import parallel_map
 from pomona.errors import PomonaError, blaming
 from pomona.io.files import WriteError, replacing, write_bytes, write_text
 from pomona.io.inputs import Source
@@ -45,6 +46,11 @@ class Record:
     """What the report needs beyond the row. Empty when nothing came of the input."""
     files: dict[str, bytes] = field(default_factory=dict)
     """By kind. Whoever holds the folder's lock writes them, so no worker can leave anything behind."""
+
+
+def files_from(makers: Mapping[str, Callable[[], bytes]], wanted: Collection[str]) -> dict[str, bytes]:
+    kinds = [kind for kind in makers if kind in wanted]
+    return dict(zip(kinds, parallel_map(lambda kind: makers[kind](), kinds), strict=True))
 
 
 def failure(source: Source, cause: str) -> Record:

@@ -21,7 +21,7 @@ PHOTO_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", "
 OUTPUT_MARK = ".pomona"
 """A folder that holds this entry is one of Pomona's output folders."""
 
-_MOST_FRAME_PIXELS = 40_000_000
+_MOST_FRAME_PIXELS, _STRIP_PIXELS = 40_000_000, 20_000
 
 pi_heif.register_heif_opener()
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "HEIF")
@@ -100,7 +100,11 @@ def _srgb_pixels(picture: Image.Image) -> np.ndarray:
         picture = picture.convert(mode)
     if profile and (transform := _to_srgb(profile, mode, mode)):
         transform.apply_in_place(picture)
-    return np.array(picture)
+    # In strips, because Pillow would make two more copies of the whole on its way to NumPy.
+    pixels, rows = np.empty((picture.height, picture.width, len(mode)), np.uint8), -(-_STRIP_PIXELS // picture.width)
+    for top in range(0, picture.height, rows):
+        pixels[top : top + rows] = picture.crop((0, top, picture.width, min(top + rows, picture.height)))
+    return pixels
 
 
 @lru_cache(16)

@@ -19,7 +19,7 @@ from pomona.io import exports
 from pomona.io.depth import DEPTH_PICTURES, in_meters, read_depth
 from pomona.io.files import replacing, write_text
 from pomona.io.inputs import Companions, Source, input_root, name_sources, photos_in
-from pomona.io.output import OutputFolder, Record, picture_path, run_facts, scratch_of
+from pomona.io.output import OutputFolder, Record, files_from, picture_path, run_facts, scratch_of
 from pomona.io.photos import read_image
 from pomona.io.pictures import ids_png, jpeg, mask_png
 from pomona.io.tables import column_lines
@@ -61,7 +61,7 @@ class _FindTask:
         if isinstance(model := self.finder.model, ColorSettings):
             makers["features"] = lambda: jpeg(draw_color_panels(rgb, model.colors[0]))
         record = self._record(source, mask, objects)
-        record.files = {kind: make() for kind, make in makers.items() if kind in self.options.write}
+        record.files = files_from(makers, self.options.write)
         if "coco" in self.options.write:
             record.notes["coco"] = exports.coco_annotations(objects, names)
         return record

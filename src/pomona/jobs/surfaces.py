@@ -8,7 +8,7 @@ from pathlib import Path
 from pomona.errors import PomonaError
 from pomona.io.depth import DEPTH_PICTURES, DEPTH_SUFFIXES, NO_CAMERA, cloud_bytes, points_in
 from pomona.io.inputs import Source, files_in, input_root, name_sources
-from pomona.io.output import Record, run_facts
+from pomona.io.output import Record, files_from, run_facts
 from pomona.io.pictures import ids_png, jpeg
 from pomona.io.tables import column_lines
 from pomona.jobs.batch import Execution, finished_batch
@@ -54,7 +54,7 @@ class SurfaceOptions:
         }
         shown = ("surface", "shape", "area_px", "residual_mm", "radius_mm")
         largest = list(zip(*(found[name][:_LARGEST_SHOWN].tolist() for name in shown), strict=True))
-        files = {kind: make() for kind, make in makers.items() if kind in self.write}
+        files = files_from(makers, self.write)
         return Record(row, column_lines(source.name, found.columns), {"largest": largest}, files)
 
 

@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 
 from pomona.compute.jit import kernel
+from pomona.compute.sampling import quantile
 from pomona.objects.measure import measure
 from pomona.objects.table import boxes_in
-from pomona.pixels.mending import fill_holes, root_of
+from pomona.pixels.mending import fill_holes
 
 _LEAST_AREA, _SURELY_NO_DUST = 12, 60
 _SOLID, _CONVEX = 0.88, 0.95
@@ -57,9 +58,8 @@ def regroup(ids: np.ndarray, count: int, confidence: np.ndarray) -> int:
     strip = (mean_width < _FRAME_WIDTH * grain.width) | (lengths > 3 * np.maximum(mean_width, grain.length))
     frame = shapes["touches_border"] & (strip | (sizes > _MOST_IN_A_PIECE))
     unwanted = (sizes < _DUST) | (areas < _LEAST_AREA) | frame
-    inside = np.flatnonzero(ids != 0)
-    contrast = np.bincount(ids.ravel()[inside], confidence.ravel()[inside] - 0.5, count + 1)[1:] / areas.clip(1)
-    faint = contrast < _FAINT * np.median(contrast[grain.examples])
+    contrast = _sums_by_id(ids.ravel(), confidence.ravel(), count)[1:] / areas.clip(1) - 0.5
+    faint = contrast < _FAINT * quantile(contrast[grain.examples], 0.5)
     unwanted |= faint & ((shapes["solidity"] < _SOLID) | (sizes < _CHIP))
     clump = (sizes > _LEAST_FOR_TWO) & (sizes <= _MOST_IN_A_PIECE) & (shapes["solidity"] < min(_CONVEX, grain.solidity))
     for index in np.flatnonzero((unwanted | clump) & (sizes > 0)):
@@ -76,6 +76,15 @@ def regroup(ids: np.ndarray, count: int, confidence: np.ndarray) -> int:
     return count
 
 
+@kernel
+def _sums_by_id(ids: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    sums = np.zeros(count + 1)
+    for cell in range(len(ids)):
+        if ids[cell]:
+            sums[np.uintp(ids[cell])] += values[cell]
+    return sums
+
+
 def _typical(shapes: dict[str, np.ndarray]) -> _Grain | None:
     areas = shapes["area_px"]
     chosen = areas >= _LEAST_AREA
@@ -87,10 +96,10 @@ def _typical(shapes: dict[str, np.ndarray]) -> _Grain | None:
         return None
     # Neither one coin nor many specks may set the size.
     if (areas[chosen] >= _SURELY_NO_DUST).any():
-        chosen &= areas >= min(_SURELY_NO_DUST, 0.3 * np.quantile(areas[chosen], 0.9))
+        chosen &= areas >= min(_SURELY_NO_DUST, 0.3 * quantile(areas[chosen], 0.9))
     weights = np.sqrt(np.minimum(areas[chosen], np.sort(areas[chosen])[-2:][0]))
     weights[areas[chosen].argmax()] *= 1.5
-    middle = np.quantile(areas[chosen], 0.5, weights=weights, method="inverted_cdf")
+    middle = quantile(areas[chosen], 0.5, weights)
     chosen &= (areas > 0.55 * middle) & (areas < 1.5 * middle)
     area, length, width, solidity = (
         shapes[name][chosen].mean() for name in ("area_px", "length_px", "width_px", "solidity")
@@ -101,10 +110,10 @@ def _typical(shapes: dict[str, np.ndarray]) -> _Grain | None:
 def _rejoin(ids: np.ndarray, shapes: dict[str, np.ndarray], grain: _Grain) -> bool:
     """Join neighbors that together are one grain, as on either side of a crease. Smallest first."""
     areas, boxes = np.append(0, shapes["area_px"]) / grain.area, np.vstack([np.zeros(4, int), boxes_in(shapes)])
-    pairs = np.unique(_touching(ids), axis=0)
-    parents, changed = np.arange(len(areas)), False
+    pairs = np.column_stack(np.divmod(np.unique(_touching(ids) @ (len(areas), 1)), len(areas)))
+    owners, changed = np.arange(len(areas)), False
     for first, second in pairs[np.argsort(areas[pairs].sum(1), kind="stable")]:
-        first, second = root_of(parents, first), root_of(parents, second)
+        first, second = owners[first], owners[second]
         small, both = min(areas[first], areas[second]), areas[first] + areas[second]
         if first == second or (both > _MOST_FOR_ONE and small > _CHIP):
             continue
@@ -112,7 +121,7 @@ def _rejoin(ids: np.ndarray, shapes: dict[str, np.ndarray], grain: _Grain) -> bo
         window = ids[y0:y1, x0:x1]
         union = (window == first) | (window == second)
         if small < _DUST or measure(union.astype(np.int32), 1)["solidity"][0] > 0.8:
-            window[union] = parents[second] = first
+            window[union] = owners[owners == second] = first
             areas[first], boxes[first], changed = both, (x0, y0, x1, y1), True
     return changed
 

@@ -16,6 +16,7 @@ from pomona.pixels.truth import UNLABELED, Example, class_areas
 from pomona.pixels.views import Lesson, lesson_from, view_plan
 
 _USUAL_CELLS, _LEAST_CELLS, _THIN_CELLS = 26, 6.5, 10  # across a typical object
+_FEWEST_CELLS = 3.0
 _GRID_SIZES = (160, 320)
 _LARGEST_GRID = 2048
 _VIEW_CELLS, _ZOOM = 9_000_000, 0.3
@@ -39,7 +40,12 @@ def grid_for(thickness: float, photo_size: int) -> tuple[int, int]:
     size = usual
     if thickness * usual < _LEAST_CELLS:
         size = max(usual, min(_THIN_CELLS / thickness, photo_size, _LARGEST_GRID))
-    return 16 * round(size / 16), 2 if size == usual or photo_size >= 1.5 * size else 1
+    if size > usual and photo_size < 1.5 * size:
+        # The photo has no more detail to give. Borders are redrawn at full size, so a few cells across are enough.
+        if thickness * photo_size / 1.5 < _FEWEST_CELLS:
+            return 16 * round(size / 16), 1
+        size = max(usual, photo_size / 1.5)
+    return 16 * round(size / 16), 2
 
 
 def fast_photo_size(thickness: float, photo_size: int) -> float:

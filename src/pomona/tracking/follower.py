@@ -4,6 +4,7 @@ import math
 import statistics
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from pomona.objects.table import Objects
 from pomona.tracking.matching import Boxes, Found
@@ -15,6 +16,7 @@ _SINGLE = 0.93  # the solidity from which a region looks like one whole object
 _PATIENCE_OF_NEW = 4  # frames
 _MARGIN = 0.25  # of the frame: a shaking camera may bring back what has just left
 _PIECE, _WITHIN = 0.7, 0.55  # of its area, and of its extent
+_NEIGHBORS = 4
 _REUNION = 1.0  # sizes
 _LEAST_OF_USUAL = 0.35  # of the usual area; what is smaller does not look whole
 
@@ -75,12 +77,16 @@ class Follower:
         """A new track that lies within a larger single object is a piece of it, as when a twig cuts a fruit."""
         if not (new := [at for at, track in enumerate(self.tracks) if not track.id]):
             return
-        areas = np.array([track.quality[-1] for track in self.tracks])
-        single = np.array([track.clear_views > 0 for track in self.tracks])
-        state = self.boxes.state
-        reach = np.square((state["center"][new, None] - state["center"]) / state["extent"]).sum(2)
-        within = (reach < _WITHIN**2) & single & (areas[new, None] < _PIECE * areas)
-        for at in np.compress(within.any(1), new):
+        state, areas = self.boxes.state, np.array([track.quality[-1] for track in self.tracks])
+        singles = np.flatnonzero([track.clear_views > 0 for track in self.tracks])
+        if not len(singles):
+            return
+        nearest = cKDTree(state["center"][singles]).query(
+            state["center"][new], range(1, min(_NEIGHBORS, len(singles)) + 1)
+        )[1]
+        around = singles[nearest]
+        reach = np.square((state["center"][new, None] - state["center"][around]) / state["extent"][around]).sum(2)
+        for at in np.compress(((reach < _WITHIN**2) & (areas[new, None] < _PIECE * areas[around])).any(1), new):
             self.tracks[at].doubled += 1
 
     def is_real(self, track: Track) -> bool:

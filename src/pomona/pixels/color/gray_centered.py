@@ -1,5 +1,6 @@
 """Brightness, chroma, and the cone around a color of interest."""
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -17,8 +18,11 @@ def decompose(image: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     [[[170.0, -85.0, -85.0]]]
     """
     pixels = split_alpha(image)[0].astype(np.float32)
-    gray = np.repeat(pixels.mean(2, keepdims=True), 3, axis=2)
-    return gray - np.float32(127.5), pixels - gray
+    gray = cv2.transform(pixels, np.ones((3, 3), np.float32))
+    gray /= 3
+    pixels -= gray
+    gray -= 127.5
+    return gray, pixels
 
 
 def color_feature(image: ArrayLike, color: ColorLike | Color, *, cone_degrees: float = CONE_DEGREES) -> np.ndarray:
@@ -26,4 +30,4 @@ def color_feature(image: ArrayLike, color: ColorLike | Color, *, cone_degrees: f
     pixels = split_alpha(image)[0]
     planes = cone_planes(pixels, color_from(color), cone_degrees, margin=0)
     inside = np.logical_or(*planes[:, :, : pixels.shape[1]])
-    return decompose(pixels)[1] * inside[..., None]
+    return cv2.copyTo(decompose(pixels)[1], inside.view(np.uint8))

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from pomona.compute.jit import kernel
+from pomona.compute.sampling import quantile
 from pomona.compute.threads import in_bands
 from pomona.pixels.model import SettingsModel
 from pomona.pixels.photo import resize, shape_at
@@ -57,7 +58,7 @@ def _differing(image: np.ndarray) -> PixelMap:
     rows = (array.reshape(height, -1) for array in (image, empty_tray(image)))
     in_bands(_difference, height, *rows, difference, dimming, cells=difference.size)
     difference = cv2.GaussianBlur(difference, (3, 3), 0.6)
-    floor = max(_LEAST_DIFFERENCE, _OVER_NOISE * float(np.quantile(difference[::8, ::8], 0.25)))
+    floor = max(_LEAST_DIFFERENCE, _OVER_NOISE * quantile(difference[::8, ::8], 0.25))
     count, regions = cv2.connectedComponents((difference > floor).view(np.uint8))
     classes, confidence = _outline(difference, regions, count, floor)
     dimming = cv2.blur(dimming, (3, 3))

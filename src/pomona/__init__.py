@@ -1,4 +1,4 @@
-"""Pomona finds, counts, measures and grades fruit and grain in photos."""
+"""Pomona finds, counts, measures, locates and grades fruit and grain in photos, depth images and video."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

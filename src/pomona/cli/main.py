@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from pomona.finders.finder import Finder
 
 app = typer.Typer(
-    help="Find, count, measure and grade fruit and grain in photos.",
+    help="Find, count, measure, locate and grade fruit and grain in photos, depth images and video.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

@@ -11,7 +11,7 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
 # Fused multiply-add is allowed; reordering sums is not, so results do not depend on how loops are cut.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz"}}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": {"contract", "nsz"}}
 
 
 class _QuickCache(FunctionCache):

@@ -174,7 +174,8 @@ class Finder:
             raise PomonaError(f"the scale must be like pomona.Scale(mm_per_px=0.1), not {scale!r}")
         rgb, transparent = split_alpha(image, order)
         pixel_map = decided(self.model.predict(rgb), self.classes.counted, self.threshold)
-        return _Look(pixel_map, rgb, transparent, scale.calibrate(rgb) if scale else None)
+        tray = pixel_map if scale and isinstance(self.model, TrayModel) and self.model.background == "smooth" else None
+        return _Look(pixel_map, rgb, transparent, scale.calibrate(rgb, tray) if scale else None)
 
     def _mask(self, look: _Look) -> np.ndarray:
         mask = look.pixel_map.enlarge(look.pixel_map.classes, look.rgb)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pomona.compute.jit import inlined, kernel
 from pomona.errors import PomonaError, blaming
 from pomona.io.photos import has_wide_values, open_picture, open_upright
 from pomona.surfaces.camera import PREVIEW, UNORGANIZED, Camera, check_depth_size, checked_points
@@ -13,6 +14,9 @@ from pomona.surfaces.camera import PREVIEW, UNORGANIZED, Camera, check_depth_siz
 DEPTH_PICTURES = frozenset({".png", ".tif", ".tiff"})
 DEPTH_SUFFIXES = DEPTH_PICTURES | {".npy", ".pcd"}
 NO_CAMERA = "depth needs its camera; give --camera FILE"
+_VERTEX = np.dtype(
+    [*((axis, "<f4") for axis in "xyz"), ("red", "u1"), ("green", "u1"), ("blue", "u1"), ("surface", "<i4")]
+)
 _HEADER_LINES = 64
 _LEAST_METERS = 0.01
 
@@ -94,14 +98,37 @@ def _read_pcd(path: Path) -> np.ndarray:
     return np.where(points.any(2, keepdims=True), points - np.array(header.viewpoint[:3], np.float32), np.nan)
 
 
-def cloud_bytes(points: np.ndarray, ids: np.ndarray, colors: np.ndarray) -> bytes:
+def cloud_bytes(points: np.ndarray, ids: np.ndarray, colors: np.ndarray) -> bytearray:
     """Binary PLY of the pixels that have a reading, each with its surface and that surface's color."""
-    read = np.isfinite(points.sum(2)) & points.any(2)
-    vertices = np.empty(read.sum(), [("place", "<f4", 3), ("color", "u1", 3), ("surface", "<i4")])
-    vertices["surface"] = ids[read]
-    vertices["place"], vertices["color"] = points[read], colors.take(vertices["surface"], axis=0)
+    places = points.reshape(-1, 3)
+    count = _count_readings(places)
     properties = ["float x", "float y", "float z", "uchar red", "uchar green", "uchar blue", "int surface"]
-    header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(vertices)}"]
-    return (
-        "\n".join([*header, *(f"property {one}" for one in properties), "end_header\n"]).encode() + vertices.tobytes()
-    )
+    lines = ["ply", "format binary_little_endian 1.0", f"element vertex {count}"]
+    header = "\n".join([*lines, *(f"property {one}" for one in properties), "end_header\n"]).encode()
+    content = bytearray(len(header) + count * _VERTEX.itemsize)
+    content[: len(header)] = header
+    _pack(places, ids.ravel(), colors, np.frombuffer(content, _VERTEX, offset=len(header)))
+    return content
+
+
+@inlined
+def _is_reading(places: np.ndarray, at: int) -> bool:
+    return 0 < abs(places[at, 0]) + abs(places[at, 1]) + abs(places[at, 2]) < np.inf
+
+
+@kernel
+def _count_readings(places: np.ndarray) -> int:
+    count = 0
+    for at in range(len(places)):
+        count += _is_reading(places, at)
+    return count
+
+
+@kernel
+def _pack(places: np.ndarray, ids: np.ndarray, colors: np.ndarray, vertices: np.ndarray) -> None:
+    count = 0
+    for at in range(len(places)):
+        if _is_reading(places, at):
+            vertex, count = vertices[count], count + 1
+            vertex.x, vertex.y, vertex.z, vertex.surface = places[at, 0], places[at, 1], places[at, 2], ids[at]
+            vertex.red, vertex.green, vertex.blue = colors[ids[at], 0], colors[ids[at], 1], colors[ids[at], 2]

@@ -48,7 +48,7 @@ class Record:
     """By kind. Whoever holds the folder's lock writes them, so no worker can leave anything behind."""
 
 
-def files_from(makers: Mapping[str, Callable[[], bytes]], wanted: Collection[str]) -> dict[str, bytes]:
+def files_from(makers: Mapping[str, Callable[[], Any]], wanted: Collection[str]) -> dict[str, bytes]:
     kinds = [kind for kind in makers if kind in wanted]
     return dict(zip(kinds, parallel_map(lambda kind: makers[kind](), kinds), strict=True))
 

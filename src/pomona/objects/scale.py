@@ -10,6 +10,7 @@ from pomona.errors import PomonaError
 from pomona.objects.extract import TRAY_CLASSES, TRAY_RULES, extract_objects
 from pomona.objects.measure import sizes_under
 from pomona.objects.table import Objects
+from pomona.pixels.pixel_map import PixelMap
 from pomona.pixels.tray.model import TrayModel
 
 MM_COLUMNS = ("area_mm2", "length_mm", "width_mm")
@@ -45,7 +46,8 @@ class Scale:
         if len(given) != 1 or not 0 < given[0] < math.inf:
             raise PomonaError("give one scale, as a number above 0: --mm-per-px, --dpi, --coin-mm or --marker-mm")
 
-    def calibrate(self, image: np.ndarray) -> "Calibration":
+    def calibrate(self, image: np.ndarray, tray: PixelMap | None = None) -> "Calibration":
+        """`tray` is what the tray model sees in the photo, if that is known already."""
         if self.marker_mm:
             corners = _marker_corners(image)
             square = self.marker_mm * np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
@@ -53,7 +55,7 @@ class Scale:
             wider = (square - self.marker_mm / 2) * _MARKER_MARGIN + self.marker_mm / 2
             return Calibration(to_mm, cv2.perspectiveTransform(wider[None], np.linalg.inv(to_mm))[0])
         if self.coin_mm:
-            diameter, outline = _coin(image)
+            diameter, outline = _coin(image, tray or TrayModel().predict(image))
             return Calibration(np.diag([self.coin_mm / diameter] * 2 + [1]), outline)
         return Calibration(np.diag([self.mm_per_px or _MM_PER_INCH / (self.dpi or 1)] * 2 + [1]))
 
@@ -65,7 +67,7 @@ class Calibration:
     reference: np.ndarray | None = None
     """The convex outline of the coin or marker."""
 
-    def calibrate(self, image: np.ndarray) -> "Calibration":
+    def calibrate(self, image: np.ndarray, tray: PixelMap | None = None) -> "Calibration":
         """So that one frame's calibration can stand as the scale of the next."""
         return self
 
@@ -91,9 +93,9 @@ class Calibration:
         return (self.to_mm[:2, :2] - mapped[:, :2, None] / depth * self.to_mm[2, :2]) / depth
 
 
-def _coin(image: np.ndarray) -> tuple[float, np.ndarray]:
+def _coin(image: np.ndarray, tray: PixelMap) -> tuple[float, np.ndarray]:
     """The diameter and outline of the one truly round object that is unlike the rest."""
-    objects = extract_objects(TrayModel().predict(image), image, TRAY_CLASSES, TRAY_RULES)
+    objects = extract_objects(tray, image, TRAY_CLASSES, TRAY_RULES)
     diameters = 2 * np.sqrt(objects.area_px / np.pi)
     colors = np.column_stack([objects.lab_l, objects.lab_a, objects.lab_b])
     round_enough = (objects.width_px > _COIN_ROUNDNESS * objects.length_px) & (diameters >= _LEAST_COIN_PIXELS)

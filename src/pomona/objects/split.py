@@ -3,6 +3,7 @@
 import numpy as np
 
 from pomona.compute.jit import inlined, kernel
+from pomona.compute.sorting import order_of
 from pomona.pixels.mending import root_of
 
 _NEIGHBORS = ((-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1))
@@ -22,7 +23,7 @@ def split(
     ids, peaks = _hills(mask, relief)
     firsts, seconds, passes = _passes(ids, relief)
     parents = np.arange(len(peaks))
-    for index in np.argsort(-passes, kind="mergesort"):
+    for index in order_of(-passes):
         first, second = root_of(parents, firsts[index]), root_of(parents, seconds[index])
         lower = min(peaks[first], peaks[second])
         if first != second and (lower - passes[index] <= max(depth * lower, least_dip) or lower < least_peak):

@@ -41,7 +41,8 @@ def quadric_sums(frame: Frame, labels: np.ndarray, planes: np.ndarray) -> np.nda
     sums, pooled = np.zeros((len(planes), QUADRIC_SUMS)), np.zeros((len(planes), PLANE_SUMS))
     normals = np.zeros((len(planes), 3))
     for region in range(1, len(planes)):
-        sums[region, :PLANE_SUMS] = planes[region, :PLANE_SUMS]
+        for column in range(PLANE_SUMS):
+            sums[region, column] = planes[region, column]
         _, _, steepness, a, b, c = fit_plane(planes, region)
         put(normals, region, (a / math.sqrt(steepness), b / math.sqrt(steepness), c / math.sqrt(steepness)))
     rows, columns = labels.shape

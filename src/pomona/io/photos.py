@@ -103,7 +103,7 @@ def _srgb_pixels(picture: Image.Image) -> np.ndarray:
     # In strips, because Pillow would make two more copies of the whole on its way to NumPy.
     pixels, rows = np.empty((picture.height, picture.width, len(mode)), np.uint8), -(-_STRIP_PIXELS // picture.width)
     for top in range(0, picture.height, rows):
-        pixels[top : top + rows] = picture.crop((0, top, picture.width, min(top + rows, picture.height)))
+        pixels[top : top + rows] = np.asarray(picture.crop((0, top, picture.width, min(top + rows, picture.height))))
     return pixels
 
 

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from scipy.sparse.csgraph import dijkstra
 
+from pomona.compute.sampling import quantile
 from pomona.compute.sorting import order_of, quantile_at
-from pomona.grading.descriptors import _outline_traits
+from pomona.grading.descriptors import _outline_radii, _outline_traits
 from pomona.objects.grains import _fit_grains
 from pomona.pixels.color.growing import best_circle, color_planes, grow, survey_cores
 from pomona.pixels.color.names import CHROMA_AXES
@@ -87,12 +88,18 @@ def test_long_grains_side_by_side_are_parted_lengthwise():
 def test_outline_traits_measure_waves_whatever_the_ellipse():
     ys, xs = np.indices((300, 300)) - 150
     u, v = (xs + ys) / 170, (xs - ys) / 110
-    smooth, wavy = (
-        np.exp(_outline_traits((np.hypot(u, v) <= 1 + depth * np.cos(6 * np.arctan2(v, u))).view(np.uint8)))
-        for depth in (0, 0.1)
-    )
+    shapes = np.uint8([np.hypot(u, v) <= 1 + depth * np.cos(6 * np.arctan2(v, u)) for depth in (0, 0.1)])
+    smooth, wavy = np.exp(_outline_traits(np.array([_outline_radii(shape) for shape in shapes]), shapes.sum((1, 2))))
     assert smooth.max() < 0.008
     assert wavy[:3] == pytest.approx(np.array([0.1 / 2**0.5, 0.1, 0.1 / 2**0.5]) + 0.004, rel=0.12)
+
+
+def test_quantile_matches_numpy(rng):
+    for count in (1, 2, 7, 100):
+        values, weights, share = rng.random(count), rng.random(count), rng.random()
+        for given_weights in (None, weights):
+            expected = np.quantile(values, share, weights=given_weights, method="inverted_cdf")
+            assert quantile(values, share, given_weights) == expected
 
 
 def test_adam_matches_its_formula(rng):

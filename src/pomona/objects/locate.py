@@ -71,7 +71,8 @@ class _View:
         depth = np.nan_to_num(self.depth[top : rows.max() + 1, left : columns.max() + 1])
         inside = np.zeros(depth.shape, bool)
         inside[rows - top, columns - left] = True
-        smooth = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) < _JUMP * depth
+        steps = cv2.morphologyEx(cv2.medianBlur(depth, 5), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+        smooth = steps < _JUMP * depth
         pieces = cv2.connectedComponents((inside & smooth).view(np.uint8), connectivity=4)[1][
             rows - top, columns - left
         ]

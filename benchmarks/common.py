@@ -82,10 +82,13 @@ def milliseconds(work: Callable[[Any], Any], inputs: Sequence[Any], at_least: fl
     return 1000 * float(np.median(times))
 
 
+def memory(field: str) -> str:
+    kilobytes = re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]
+    return f"{int(kilobytes) // 1024:,} MB"
+
+
 def _with_peak_memory(work: Callable[..., Any], *arguments: Any) -> tuple[Any, str]:
-    result = work(*arguments)
-    kilobytes = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]
-    return result, f"{int(kilobytes) // 1024:,} MB"
+    return work(*arguments), memory("VmHWM")
 
 
 def in_fresh_process(work: Callable[..., Any], *arguments: Any) -> tuple[Any, str]:

@@ -10,13 +10,14 @@ import cv2
 import numpy as np
 
 import pomona
-from benchmarks.common import check_set, in_fresh_process, labels_of, milliseconds, table
+from benchmarks.common import check_set, in_fresh_process, labels_of, memory, milliseconds, table
 from benchmarks.peers.grain_baselines import PatchCore
 from pomona.io.photos import list_files
 from pomona.pixels.photo import resize, shape_at
 from pomona.samples.moving import RATE, SHAPE, Belt, Pass, belt, coffee_sprites, orchard_pass
 
 _BEAN_PIXELS, _BEANS = 46, 2000
+_MARKS = (2000, 20_000, 100_000)
 
 
 def cut_out(folder: Path) -> tuple[list[np.ndarray], tuple[float, ...]]:
@@ -60,34 +61,32 @@ def sorted_with(grader: pomona.Grader, frames: Iterable[pomona.Frame]) -> tuple[
     return tracker.count, np.array(times)
 
 
-def _endless(frame_count: int) -> int:
+def _endless() -> list[tuple[str, str, str]]:
+    """Frames, objects and resident memory along the way."""
     sprites, defective = coffee_sprites(1)
     loop = [frame.image[::2, ::2].copy() for frame in belt(3, sprites, 200, in_view=12)]
     grader = grader_for([one[::2, ::2].copy() for one, bad in zip(sprites, defective, strict=True) if not bad])
-    frames = zip(itertools.cycle(loop), (number / RATE for number in range(frame_count)))
-    return sum(1 for _ in pomona.Tracker(grader).events(frames))
+    tracker, rows = pomona.Tracker(grader), []
+    for number, image in zip(range(1, _MARKS[-1] + 1), itertools.cycle(loop)):
+        tracker.update(image, number / RATE)
+        if number in _MARKS:
+            rows.append((f"{number:,}", f"{tracker.count:,}", memory("VmRSS")))
+    return rows
 
 
-def pans(data: Path, name: str) -> tuple[pomona.Finder, list[Pass], int]:
-    """A finder, a pan across each check photo, and what the finder counts in the stills."""
+def pan(data: Path, name: str) -> tuple[pomona.Finder, Pass, int]:
+    """A finder, a pan along the check photos laid side by side, and what the finder counts in the stills."""
     folder = data / "orchard" / name
-    finder, passes, stills = pomona.teach(folder / "teach/images", labels_of(folder / "teach"), "deep"), [], 0
-    examples = check_set(folder / "check")[:8]
-    for example in examples:
-        photo = resize(
-            example.image,
-            shape_at(example.image.shape, (SHAPE[0] + 32) * max(example.image.shape[:2]) / len(example.image)),
-        )
-        wide = cv2.copyMakeBorder(photo, 0, 0, SHAPE[1], SHAPE[1] + 64, cv2.BORDER_CONSTANT, value=(40, 60, 35))
-        length, stills = photo.shape[1] + SHAPE[1], stills + len(finder.find(example.image))
-        passes.append(
-            Pass(
-                [(cv2.cvtColor(wide, cv2.COLOR_RGB2RGBA), 1.0)],
-                length,
-                len(example.truth.boxes),
-            )
-        )
-    return finder.widened(SHAPE[1] / max(photo.shape)), passes, stills
+    finder = pomona.teach(folder / "teach/images", labels_of(folder / "teach"), "deep")
+    examples = check_set(folder / "check")
+    photos = [
+        resize(one.image, shape_at(one.image.shape, (SHAPE[0] + 32) * max(one.image.shape[:2]) / len(one.image)))
+        for one in examples
+    ]
+    row = cv2.cvtColor(np.hstack(photos), cv2.COLOR_RGB2RGBA)
+    frames = Pass([(row, 1.0)], row.shape[1] - SHAPE[1] - 32, sum(len(one.truth.boxes) for one in examples))
+    side = np.median([max(photo.shape) for photo in photos])
+    return finder.widened(SHAPE[1] / side), frames, sum(len(finder.find(one.image)) for one in examples)
 
 
 def _count(finder: pomona.Finder, frames: Iterable[pomona.Frame]) -> int:
@@ -121,15 +120,9 @@ def tables(data: Path) -> Iterator[tuple[str, str]]:
     passes = [orchard_pass(seed, 60) for seed in range(100, 103)]
     counted, true = sum(_count(pomona.ColorFinder("red"), one) for one in passes), sum(one.count for one in passes)
     rows = [("Rendered, by color", true, "-", f"{counted} ({counted / true - 1:+.1%})")]
-    for name in ("apples-fuji", "apples-acfr", "tomatoes-laboro"):
-        finder, passes, stills = pans(data, name)
-        counted, true = sum(_count(finder, one) for one in passes), sum(one.count for one in passes)
+    for name in ("apples-acfr", "apples-closeup", "apples-fuji", "tomatoes-laboro"):
+        finder, frames, stills = pan(data, name)
+        counted, true = _count(finder, frames), frames.count
         rows.append((f"Composed from {name}, `deep`", true, stills, f"{counted} ({counted / true - 1:+.1%})"))
     yield "passes", table(["Pass", "Fruit", "Counted in the stills", "Counted in the pass"], rows)
-    yield (
-        "stream-memory",
-        table(
-            ["Frames", "Objects", "Peak memory"],
-            [(f"{count:,}", *in_fresh_process(_endless, count)) for count in (2000, 100_000)],
-        ),
-    )
+    yield "stream-memory", table(["Frames", "Objects", "Resident memory"], in_fresh_process(_endless)[0])

@@ -3,9 +3,12 @@ import tracemalloc
 import numpy as np
 import pytest
 from helpers import disk
+from scipy.optimize import linear_sum_assignment
 
 from pomona import ColorFinder, Frame, PomonaError, Scale, Tracker, TrayFinder
 from pomona.samples.moving import orchard_pass
+from pomona.tracking.matching import _NO_MATCH, _cheapest
+from pomona.tracking.motion import likeliest_shift
 
 SHAPE = (120, 200)
 
@@ -100,6 +103,21 @@ def test_uneven_times_a_flicker_and_millimeters():
         ((image, time) for (image, _, _), time in zip(frames, times, strict=True)), scale=Scale(mm_per_px=0.5)
     )
     assert (event.vx_px_s, row["views"], row["width_mm"]) == pytest.approx((10, 8, 9), abs=0.4)
+
+
+def test_sparse_matching_costs_as_little_as_dense(rng):
+    for _ in range(50):
+        pairs = np.unique(rng.integers(0, 9, (20, 2)), axis=0)
+        costs, dense = rng.integers(1, 20, len(pairs)) / 8, np.zeros((9, 9))
+        dense[tuple(pairs.T)] = costs - _NO_MATCH
+        won = _cheapest(pairs, costs)
+        assert len(set(pairs[won, 0])) == len(set(pairs[won, 1])) == won.sum()
+        assert (costs[won] - _NO_MATCH).sum() == dense[linear_sum_assignment(dense)].sum()
+
+
+def test_two_false_objects_do_not_outvote_the_picture():
+    before, now = np.array([[100.0, 20], [360, 260], [600, 300]]), np.array([[586.0, 300]])
+    assert likeliest_shift(before, np.ones(3), np.full(3, 90), now, None, np.array([-14.0, 0])).tolist() == [-14, 0]
 
 
 def test_memory_stays_flat():

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from pomona.compute.jit import inlined, kernel
 from pomona.tracking.motion import likeliest_shift
@@ -90,13 +91,21 @@ class Boxes:
         pairs, values = _candidates(self.state, shift, seconds, found, np.argsort(found.centers[:, 0], kind="stable"))
         alone = (np.bincount(pairs[:, 0])[pairs[:, 0]] == 1) & (np.bincount(pairs[:, 1])[pairs[:, 1]] == 1)
         contested = np.flatnonzero(~alone)
-        (_, rows), (_, columns) = (np.unique(ends, return_inverse=True) for ends in pairs[contested, :2].T)
-        shape = (rows.max(initial=-1) + 1, columns.max(initial=-1) + 1)
-        gains, places = np.zeros(shape), np.full(shape, -1)
-        gains[rows, columns], places[rows, columns] = values[contested, 0] - _NO_MATCH, contested
-        won = places[linear_sum_assignment(gains)]
-        chosen = np.concatenate([np.flatnonzero(alone), won[won >= 0]])
+        won = contested[_cheapest(pairs[contested, :2], values[contested, 0])]
+        chosen = np.concatenate([np.flatnonzero(alone), won])
         return _Matches(pairs[chosen, 0], pairs[chosen, 1], values[chosen, 1:], pairs[chosen, 2] == WITH_SCENE)
+
+
+def _cheapest(pairs: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """Which pairs make the matching of least total cost, where a kept box may also stay without a match."""
+    if not len(pairs):
+        return np.zeros(0, bool)
+    (kept, rows), (found, columns) = (np.unique(ends, return_inverse=True) for ends in pairs.T)
+    own = np.arange(len(kept))
+    # Whole numbers, since the solver can circle forever among costs that differ only by rounding.
+    weights = np.ceil(1000 * np.append(costs, np.full(len(kept), _NO_MATCH)))
+    graph = csr_array((weights, (np.append(rows, own), np.append(columns, len(found) + own))))
+    return min_weight_full_bipartite_matching(graph)[1][rows] == columns
 
 
 @inlined

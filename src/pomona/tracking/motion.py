@@ -56,7 +56,8 @@ def likeliest_shift(
     if len(centers) > 1:
         shortest = np.median(steps[np.arange(len(steps)), np.square(steps).sum(2).argmin(1)], axis=0)
         guesses = [guess for guess in (steady, shortest, pictured) if guess is not None]
-    supports = np.array([support(guess) for guess in guesses])
+    # The picture has a vote of its own, or two or three objects would outvote it by chance.
+    supports = np.array([support(guess) + (guess is pictured) for guess in guesses])
     if supports.max() < len(centers) / 2:
         voted = _commonest(steps.reshape(-1, 2), _CLOSE * float(np.median(sizes)))
         if support(voted) > max(_LEAST_VOTES, 1.5 * supports.max()):

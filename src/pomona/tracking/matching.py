@@ -102,7 +102,7 @@ def _cheapest(pairs: np.ndarray, costs: np.ndarray) -> np.ndarray:
         return np.zeros(0, bool)
     (kept, rows), (found, columns) = (np.unique(ends, return_inverse=True) for ends in pairs.T)
     own = np.arange(len(kept))
-    # Whole numbers, since the solver can circle forever among costs that differ only by rounding.
+    # Whole numbers, since the solver bids in steps as small as the differences between costs.
     weights = np.ceil(1000 * np.append(costs, np.full(len(kept), _NO_MATCH)))
     graph = csr_array((weights, (np.append(rows, own), np.append(columns, len(found) + own))))
     return min_weight_full_bipartite_matching(graph)[1][rows] == columns

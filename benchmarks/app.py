@@ -11,14 +11,16 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from benchmarks.common import POMONA, table, teaching_set, timed
+from benchmarks.common import POMONA, check_set, figures_of, table, teaching_set, timed
 from benchmarks.painter import strokes_on
 from benchmarks.peers.forest import live_forest
+from pomona.finders.quick import quick_method, quick_shape, teach_quickly
 from pomona.io.pictures import jpeg
 from pomona.io.strokes import FILE_NAME, Stroke, StrokeLog, drawn
-from pomona.pixels.photo import resize
+from pomona.pixels.photo import resize, resize_labels
+from pomona.pixels.truth import UNLABELED, Classes, Example, Truth
 
-_SHAPE, _STROKES, _UNTIMED = (3000, 4000), 8, 3
+_SHAPE, _STROKES, _UNTIMED, _PAINTED = (3000, 4000), 8, 3, 6
 # From the pointer's release until the result is drawn: the page stops being busy, and then draws one frame.
 _STOPWATCH = """() => {
   window.elapsed = new Promise((done) => addEventListener("pointerup", () => {
@@ -61,7 +63,26 @@ def _paint(page: Page, stroke: Stroke) -> float:
     return page.evaluate("() => window.elapsed")
 
 
+def _accuracy(data: Path) -> str:
+    """Of what each shows on the very photo that was painted."""
+    classes, rows = Classes(("background", "fruit")), []
+    fits = [quick_method(name) for name in ("fast", "deep")]
+    for folder in sorted(data.glob("orchard/*/check/masks")):
+        examples = [one for one in check_set(folder.parent) if (one.truth.classes == 1).any()][:_PAINTED]
+        examples, masks = [one.resized(quick_shape(one.image.shape)) for one in examples], []
+        for example in examples:
+            image, shape = example.image, example.image.shape[:2]
+            labels = drawn(strokes_on(example, "", _STROKES, np.random.default_rng(0)), shape)
+            painted = Example("", image, Truth(np.where(labels, labels - 1, UNLABELED)))
+            ours = [teach_quickly([painted], classes, fit).segment(image) for fit in fits]
+            masks.append([resize_labels(live_forest(image)(labels).argmax(2).astype(np.uint8), shape), *ours])
+        ious = [figures_of([(one == 1, None) for one in some], examples)["iou"] for some in zip(*masks, strict=True)]
+        rows.append((folder.parent.parent.name, *(f"{iou:.2f}" for iou in ious)))
+    return table(["Set", "Forest", "`fast`", "`deep`"], rows)
+
+
 def tables(data: Path) -> Iterator[tuple[str, str]]:
+    yield "app-accuracy", _accuracy(data)
     example = teaching_set(data / "orchard/apples-fuji/teach")[0]
     photo, strokes = resize(example.image, _SHAPE), strokes_on(example, "", _STROKES, np.random.default_rng(0))
     with (

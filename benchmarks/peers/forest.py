@@ -49,6 +49,6 @@ def live_forest(image: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     def refit_and_predict(strokes: np.ndarray) -> np.ndarray:
         labels = resize_labels(strokes, features.shape[:2])
         trees = _forest().fit(features[labels > 0], labels[labels > 0])
-        return trees.predict_proba(features.reshape(-1, features.shape[2]))
+        return trees.predict_proba(features.reshape(-1, features.shape[2])).reshape(*labels.shape, -1)
 
     return refit_and_predict

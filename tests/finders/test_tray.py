@@ -132,6 +132,22 @@ def test_a_crowded_tray_and_one_with_no_background(rng):
         FINDER.find(patchwork)
 
 
+@pytest.mark.parametrize(("margin", "gap"), [(40, 0), (3, 3)])
+def test_grains_packed_like_a_honeycomb(margin, gap):
+    pitch, first = 30 + gap, margin + 15
+    centers = [
+        (x, y)
+        for row, y in enumerate(range(first, 600 - first, round(0.87 * pitch) + 1))
+        for x in range(first + row % 2 * pitch // 2, 800 - first, pitch)
+    ]
+    assert len(FINDER.find(discs(centers, 15 if margin > 3 else 14))) == len(centers)
+
+
+def test_a_smooth_grain_is_not_taken_for_the_tray():
+    with pytest.raises(PomonaError, match="leave a margin"):
+        FINDER.find(discs([(x, y) for x in range(50, 800, 100) for y in range(50, 600, 100)], 48, shape=(597, 797)))
+
+
 @pytest.mark.parametrize("level", [140, 185, 255])
 def test_gray_and_white_grains_on_paper(level):
     objects = FINDER.find(discs([(x, y) for x in range(100, 700, 100) for y in (100, 300)], 18, (level,) * 3))

@@ -58,7 +58,7 @@ def test_the_empty_tray_continues_under_the_grains():
     ys, xs = np.indices((300, 400))
     empty = (200 - np.hypot(xs - 200, ys - 150) ** 2 / 700)[..., None] * [1, 0.9, 0.7]
     photo = np.where((disk((300, 400), 120, 100, 25) | disk((300, 400), 300, 200, 15))[..., None], 30, empty)
-    np.testing.assert_allclose(empty_tray(photo.astype(np.uint8)), empty, rtol=0.06)
+    np.testing.assert_allclose(empty_tray(photo.astype(np.uint8))[0], empty, rtol=0.06)
 
 
 def test_the_tray_difference_and_its_outline(rng):

@@ -17,6 +17,7 @@ _SOLID, _CONVEX = 0.88, 0.95
 _DUST, _CHIP, _MOST_FOR_ONE, _LEAST_FOR_TWO, _MOST_IN_A_PIECE = 0.1, 0.35, 1.35, 1.55, 40
 _FAINT = 0.45  # of the usual contrast; what is this faint and has no shape is haze or glare
 _FRAME_WIDTH = 0.45  # of a grain's; thinner strips along the border are a scanner's frame
+_LEAST_GAPS, _LEAST_IN_A_RAFT, _SCALLOPED = 3, 4, 1.2
 _FIT_POINTS, _FIT_STARTS, _FIT_ROUNDS = 60, 8, 12
 
 
@@ -35,9 +36,24 @@ def fill_single_grains(mask: np.ndarray) -> None:
     fill_holes(filled, float(mask.size))
     if cv2.countNonZero(filled) > cv2.countNonZero(mask):
         count, regions = cv2.connectedComponents(filled)
-        solid = np.append(False, measure(regions, count - 1)["solidity"] > _SOLID)
-        holes = np.flatnonzero(filled > mask)
-        mask.ravel()[holes] = solid[regions.ravel()[holes]]
+        shapes, holes = measure(regions, count - 1), np.flatnonzero(filled > mask)
+        owners, single = regions.ravel()[holes], np.append(False, shapes["solidity"] > _SOLID)
+        boxes = boxes_in(shapes)
+        for number in np.unique(owners[single[owners]]):
+            x0, y0, x1, y1 = boxes[number - 1]
+            single[number] = not _is_raft(np.pad((regions[y0:y1, x0:x1] == number) & mask[y0:y1, x0:x1], 1))
+        mask.ravel()[holes] = single[owners]
+
+
+def _is_raft(region: np.ndarray) -> bool:
+    """Many grains pushed together are convex too, but have many gaps and a scalloped rim."""
+    outlines = cv2.findContours(region, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
+    rim = max(outlines, key=cv2.contourArea)
+    if len(outlines) <= _LEAST_GAPS:
+        return False
+    thickest = cv2.distanceTransform(region, cv2.DIST_L2, 3).max()
+    scalloped = cv2.arcLength(rim, True) > _SCALLOPED * cv2.arcLength(cv2.convexHull(rim), True)
+    return bool(scalloped and cv2.countNonZero(region) > _LEAST_IN_A_RAFT * np.pi * thickest**2)
 
 
 def regroup(ids: np.ndarray, count: int, confidence: np.ndarray) -> int:

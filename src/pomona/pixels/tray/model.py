@@ -55,10 +55,11 @@ def _unlike_first_row(image: np.ndarray) -> PixelMap:
 def _differing(image: np.ndarray) -> PixelMap:
     height, width = image.shape[:2]
     difference, dimming = np.empty((2, height, width), np.uint8)
-    rows = (array.reshape(height, -1) for array in (image, empty_tray(image)))
+    tray, bare_share = empty_tray(image)
+    rows = (array.reshape(height, -1) for array in (image, tray))
     in_bands(_difference, height, *rows, difference, dimming, cells=difference.size)
     difference = cv2.GaussianBlur(difference, (3, 3), 0.6)
-    floor = max(_LEAST_DIFFERENCE, _OVER_NOISE * quantile(difference[::8, ::8], 0.25))
+    floor = max(_LEAST_DIFFERENCE, _OVER_NOISE * quantile(difference[::8, ::8], min(0.25, 0.75 * bare_share)))
     count, regions = cv2.connectedComponents((difference > floor).view(np.uint8))
     classes, confidence = _outline(difference, regions, count, floor)
     dimming = cv2.blur(dimming, (3, 3))

@@ -61,8 +61,9 @@ def teach(
     # Finding needs none of these.
     from pomona.finders.quick import quick_method, quick_shape, teach_quickly
     from pomona.finders.teaching import method_named, teach_finder
-    from pomona.io.labels.label_set import labels_from_masks, name_key, read_labels
+    from pomona.io.labels.label_set import labels_from_masks, read_labels
     from pomona.io.strokes import FILE_NAME
+    from pomona.pixels.truth import name_key
 
     if seed < 0:
         raise PomonaError(f"the seed must be at least 0, not {seed}")

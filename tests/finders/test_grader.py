@@ -12,7 +12,7 @@ from scipy.stats import binomtest
 
 import pomona
 from pomona import PomonaError, PomonaWarning, Scale
-from pomona.grading.ellipses import Ellipse, ellipse_accuracy, fit_ellipse
+from pomona.grading.ellipses import Ellipse, fit_ellipse
 from pomona.grading.full import _nearest
 from pomona.grading.judge import threshold_for
 from pomona.grading.lot import wilson
@@ -20,6 +20,7 @@ from pomona.grading.regions import mean_shift_regions, merged
 from pomona.pixels.views import toned
 from pomona.samples.scenes import orchard
 from pomona.samples.trays import DEFECTS, tray
+from pomona.scoring.ellipses import ellipse_accuracy
 
 LOT = tray(9, defects=DEFECTS * 2)
 

@@ -154,6 +154,20 @@ def test_255_is_ignored_when_any_mask_has_another_class(tmp_path):
     assert [labels.readers[number](SIZE).classes.max() for number in (0, 1)] == [255, 1]
 
 
+def test_a_lossless_webp_keeps_close_values_apart(tmp_path):
+    Image.fromarray(np.resize(np.uint8([0, 100, 130]), SIZE)).save(tmp_path / "a.webp", lossless=True)
+    assert truth_from(tmp_path)[0].classes[0, :3].tolist() == [0, 1, 2]
+
+
+def test_a_photo_does_not_take_another_splits_labels(tmp_path):
+    for name in ("labels/train/1.txt", "labels/val/2.txt"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text("0 0.5 0.5 0.2 0.2")
+    with pytest.warns(PomonaWarning):
+        labels = read_labels(tmp_path, [tmp_path / "images/train/1.png", tmp_path / "images/train/2.png"])
+    assert list(labels.readers) == [0]
+
+
 def test_strokes(tmp_path):
     Image.fromarray(np.resize(np.uint8([0, 1, 2, 3]), SIZE)).save(tmp_path / "a.png")
     assert truth_from(tmp_path, strokes=True)[0].classes[0, :4].tolist() == [255, 0, 1, 2]

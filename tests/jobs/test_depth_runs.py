@@ -51,3 +51,12 @@ def test_find_with_depth_pairs_by_name_and_takes_up_changed_depth(cli, tmp_path)
     Image.new("I;16", (320, 240)).save(tmp_path / "depth/Canopy-00_depth.png")
     cli(*command)
     assert {row["image"] for row in rows_of(tmp_path / "out/objects.csv") if row["z_m"]} == {"canopy-01.jpg"}
+
+
+def test_png_photos_and_their_depth_in_one_folder(cli, tmp_path):
+    scene = canopy(0, (240, 320))
+    write_depth_scenes(tmp_path, [scene], CANOPY_CLASSES)
+    Image.fromarray(scene.example.image).save(tmp_path / "depth/canopy-00_rgb.png")
+    depth = ["--depth", tmp_path / "depth", "--camera", tmp_path / "camera.json"]
+    cli("find", tmp_path / "depth", "--color", "red", *depth, "-o", tmp_path / "out")
+    assert {row["image"] for row in rows_of(tmp_path / "out/objects.csv") if row["z_m"]} == {"canopy-00_rgb.png"}

@@ -86,6 +86,46 @@ def test_runs_never_mix(find, tmp_path):
     assert contents(find(out="mine", status=2)) == {Path("objects.csv"): b"mine"}
 
 
+def test_the_users_own_files_and_edits_stay(find, photos, tmp_path):
+    own = tmp_path / "out/masks/orchard-05.png"
+    own.parent.mkdir(parents=True)
+    own.write_text("mine")
+    for _ in range(2):
+        out = find("--write", "coco,labelme", "--overwrite")
+    assert own.read_text() == "mine"
+    for edited in (out / "coco.json", out / "labelme/orchard-05.json"):
+        original = edited.read_text()
+        edited.write_text(original + " ")
+        os.utime(photos / "orchard-05.jpg", (len(original), len(original)))
+        before = contents(out)
+        find("--write", "coco,labelme", status=2)
+        assert edited.name in find.result.output.replace("\n", "") and contents(out) == before
+        edited.write_text(original)
+        find("--write", "coco,labelme")
+
+
+def test_run_json_holds_the_options_and_a_moved_model_is_the_same(cli, find, photos, model, tmp_path):
+    out = find("--widen", 2)
+    assert read_run(out)["given"] == {"model": str(model), "widen": 2}
+    cli("find", photos, "--model", shutil.copy(model, tmp_path / "moved"), "--widen", 2, "-o", out)
+
+
+def test_a_folder_that_may_not_be_read_is_passed_over(find, photos, monkeypatch):
+    (photos / "lost+found").mkdir()
+    monkeypatch.setattr(os, "access", lambda path, mode: "lost+found" not in str(path))
+    assert len(rows_of(find() / "images.csv")) == 3
+    assert "folders that may not be read" in find.result.output
+
+
+def test_a_count_that_fits_two_photos_is_refused(cli, find, photos, tmp_path):
+    for folder in ("a", "b"):
+        (photos / folder).mkdir()
+        shutil.copy(photos / "orchard-05.jpg", photos / folder / "twin.jpg")
+    (tmp_path / "truth").mkdir()
+    (tmp_path / "truth/counts.csv").write_text("image,count\ntwin,3\n")
+    assert "both" in cli("score", find(), "--truth", tmp_path / "truth", status=2).output
+
+
 def test_the_output_may_lie_inside_the_input(find):
     find(out="photos/out")
     assert len(rows_of(find(out="photos/out") / "images.csv")) == 3

@@ -126,10 +126,10 @@ def test_a_slow_reader_gets_the_newest_frame(camera):
     with pomona.open_video(camera.address) as video:
         frames = iter(video)
         first = next(frames)
-        wait_for(lambda: video.dropped >= 20)
-        before = video.dropped
+        wait_for(lambda: video.dropped_frames >= 20)
+        before = video.dropped_frames
         later = next(frames)
-        wait_for(lambda: video.dropped >= before + 10)
+        wait_for(lambda: video.dropped_frames >= before + 10)
         assert next(frames).time_s - later.time_s > 0.25
         assert first.time_s < later.time_s <= time.time()
 
@@ -161,6 +161,18 @@ def test_a_stream_that_is_cut_and_restored_and_ended_with_ctrl_c(cli, camera, tm
     misplaced = cli("surfaces", camera.address, "-o", tmp_path / "no", status=2).stderr
     written = [path.read_bytes().decode("latin-1") for path in out.rglob("*") if path.is_file()]
     assert not any(PASSWORD in text for text in (*lines, errors, refused, wrong, misplaced, *written))
+
+
+def test_seconds_end_a_live_run_whose_source_is_lost(camera, tmp_path):
+    command = [sys.executable, "-m", "pomona", "find", camera.address, "--tray", "--seconds", "2", "-o", tmp_path / "o"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as run:
+        try:
+            run.stdout.readline()
+            camera.on_air.clear()
+            run.communicate(timeout=120)
+        finally:
+            run.kill()
+    assert run.returncode == 0
 
 
 def test_the_serial_example_on_a_pseudo_terminal(recording, sorter, monkeypatch):

@@ -120,6 +120,12 @@ def test_two_false_objects_do_not_outvote_the_picture():
     assert likeliest_shift(before, np.ones(3), np.full(3, 90), now, None, np.array([-14.0, 0])).tolist() == [-14, 0]
 
 
+def test_transparent_pixels_are_no_objects():
+    image = np.full((100, 100, 4), 255, np.uint8)
+    image[40:60, 40:60] = 0
+    assert not list(Tracker(TrayFinder()).events((image, step / 10) for step in range(5)))
+
+
 def test_memory_stays_flat():
     loop, tracker = list(frames_of([(x, 30), (x + 10, 80)] for x in range(-20, 220, 20))), Tracker(TrayFinder())
 

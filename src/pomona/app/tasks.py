@@ -16,7 +16,7 @@ from pomona.app.studio import Recipe, Studio
 from pomona.errors import PomonaError, PomonaWarning, cause_of
 from pomona.finders.quick import quick_shape
 from pomona.io.files import write_bytes
-from pomona.io.labels.label_set import name_key, read_labels
+from pomona.io.labels.label_set import read_labels
 from pomona.io.photos import open_upright
 from pomona.io.strokes import BACKGROUND, ERASER, NameClass, mask_of
 from pomona.jobs.batch import Execution
@@ -24,6 +24,7 @@ from pomona.jobs.find import find_in
 from pomona.jobs.options import FindOptions
 from pomona.jobs.surfaces import SurfaceOptions, surfaces_in
 from pomona.pixels.photo import resize_labels
+from pomona.pixels.truth import name_key
 
 MODELS, RESULTS = "pomona-models", "pomona-results"
 _MOST_LOADED = 50
@@ -113,8 +114,9 @@ class Runner:
             if self._cancelled.is_set():
                 raise _CancelledError
 
+        given = {"model": str(plan.model_path.resolve())} if plan.model_path else {}
         try:
-            status.failed = plan.start(Execution(progress=progress)).failed
+            status.failed = plan.start(Execution(progress=progress, given=given)).failed
             status.report, status.state = f"results/{quote(plan.output.name)}/report.html", "done"
         except _CancelledError:
             status.state = "cancelled"

@@ -20,6 +20,7 @@ from pomona.pixels.photo import split_alpha
 from pomona.report.preview import data_address, doubt_picture, outlines_of, tint_of
 from pomona.report.surface_picture import SHAPE_COLORS, draw_surfaces
 from pomona.surfaces.segment import find_surfaces
+from pomona.surfaces.table import largest_surfaces
 
 View = dict[str, Any]
 _BACKGROUND_COLOR = "#f4f1ea"
@@ -127,8 +128,7 @@ def _surfaces(studio: Studio, recipe: Recipe) -> View:
     by_number, by_shape = (
         data_address(jpeg(panel, 92), "jpeg") for panel in np.hsplit(draw_surfaces(points, found), 2)
     )
-    names = ("surface", "shape", "area_px", "residual_mm", "radius_mm")
-    rows = zip(*(found[name][:_SURFACES_LISTED].tolist() for name in names), strict=True)
+    rows = largest_surfaces(found, _SURFACES_LISTED)
     return {
         "count": len(found),
         "counts": Counter(found.shape.tolist()),

@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 from pomona import __version__
 from pomona.cli.groups import with_groups
-from pomona.cli.options import AsJson, OutputFolder, OutputModel, finder_from
+from pomona.cli.options import AsJson, OutputFolder, OutputModel, chosen_finder
 from pomona.cli.runs import find, grade, surfaces, teach_grader
 from pomona.cli.terminal import counted, figures_line, say, say_table, session
 from pomona.errors import PomonaError
@@ -190,7 +190,7 @@ def export(
     with session():
         if output.suffix.lower() != ".onnx":
             raise PomonaError(f"{output}: the name must end in .onnx")
-        finder_from(model, None, tray=False).export(output)
+        chosen_finder(model, None, tray=False).export(output)
     say(f"Wrote {output}")
 
 

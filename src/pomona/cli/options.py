@@ -97,7 +97,7 @@ class VideoOptions:
     line: Annotated[str | None, Option(help="Video: count what crosses this line, such as x=320 or y=50%.")] = None
     ejector: Annotated[str | None, Option(help="Video: tell when each object reaches this line.")] = None
     lanes: Annotated[int, Option(min=1, help="With --ejector: how many equal lanes lie across the frame.")] = 1
-    views: Annotated[int, Option(min=1, help="Video: in how many frames a grader judges each object.")] = 3
+    gradings: Annotated[int, Option(min=1, help="Video: in how many frames a grader judges each object.")] = 3
     seconds: Annotated[float | None, Option(min=0.001, help="Video: stop after so long.")] = None
 
 
@@ -108,13 +108,15 @@ class RunOptions:
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None
     overwrite: Annotated[bool, Option("--overwrite", help="Replace another run's results in the folder.")] = False
 
-    def execution(self, progress: Progress) -> "Execution":
+    def execution(self, progress: Progress, **given: Any) -> "Execution":
         from pomona.jobs.batch import Execution
 
-        return Execution(self.workers, self.scheduler, self.overwrite, progress)
+        named = {name: str(value.resolve()) if isinstance(value, Path) else value for name, value in given.items()}
+        named = {name: value for name, value in named.items() if value}
+        return Execution(self.workers, self.scheduler, self.overwrite, progress, named)
 
 
-def finder_from(model: Path | None, colors: list[str] | None, tray: bool, **color_options: Any) -> "Finder":
+def chosen_finder(model: Path | None, colors: list[str] | None, tray: bool, **color_options: Any) -> "Finder":
     given = {name: value for name, value in color_options.items() if value is not None}
     if sum(map(bool, (model, colors, tray))) != 1:
         raise PomonaError("say one way to find: a model (--model; for teach-grader --finder), --color NAME or --tray")

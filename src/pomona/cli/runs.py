@@ -23,7 +23,7 @@ from pomona.cli.options import (
     ScaleOptions,
     Tray,
     VideoOptions,
-    finder_from,
+    chosen_finder,
     outputs_from,
 )
 from pomona.cli.streams import follow
@@ -54,7 +54,7 @@ class Criterion(StrEnum):
 def find(
     inputs: Inputs,
     output: OutputFolder,
-    model: Annotated[Path | None, Option(help="Find with a model from `pomona teach`.")] = None,
+    model: Annotated[Path | None, Option(help="Find with a model from `pomona teach`, or a grader's finder.")] = None,
     color: Colors = None,
     tray: Tray = False,
     color_method: Annotated[ColorMethod | None, Option(help="With --color. [default: grown]")] = None,
@@ -75,11 +75,13 @@ def find(
     """
 
     def finder() -> Any:
-        return finder_from(model, color, tray, method=color_method, patch_size=patch_size, clusters=clusters).widened(
-            widen
-        )
+        chosen = chosen_finder(model, color, tray, method=color_method, patch_size=patch_size, clusters=clusters)
+        return chosen.widened(widen)
 
-    _run(inputs, output, finder, scale, locating, filters, video, run)
+    given = {"model": model, "color": color, "tray": tray, "color_method": color_method, "widen": widen != 1 and widen}
+    _run(
+        inputs, output, finder, scale, locating, filters, video, run, **given, patch_size=patch_size, clusters=clusters
+    )
 
 
 def grade(
@@ -93,7 +95,7 @@ def grade(
     run: RunOptions,
 ) -> None:
     """Accept or reject each object, and report on the lot."""
-    _run(inputs, output, lambda: _grader(model), scale, LocatingOptions(), filters, video, run)
+    _run(inputs, output, lambda: _grader(model), scale, LocatingOptions(), filters, video, run, model=model)
 
 
 def _grader(path: Path) -> Any:
@@ -107,24 +109,25 @@ def _grader(path: Path) -> Any:
 def _run(
     inputs: list[str],
     output: Path,
-    model: Callable[[], Any],
+    load: Callable[[], Any],
     scale: ScaleOptions,
     locating: LocatingOptions,
     filters: FilterOptions,
     video: VideoOptions,
     run: RunOptions,
+    **given: Any,
 ) -> None:
     with session() as progress:
-        loaded = model()
+        loaded = load()
         from pomona.io.inputs import are_streams
         from pomona.jobs.find import find_in
         from pomona.jobs.options import OUTPUTS, STREAM_OUTPUTS, FindOptions, StreamOptions
 
-        streaming, execution = are_streams(inputs), run.execution(progress)
+        streaming, execution = are_streams(inputs), run.execution(progress, **given)
         kinds = outputs_from(run.write, STREAM_OUTPUTS if streaming else OUTPUTS)
         options = FindOptions(kinds, scale.chosen(), filters.limits(), filters.whole_only, locating.chosen())
         if not streaming and video != VideoOptions():
-            raise PomonaError("--line, --ejector, --lanes, --views and --seconds go with video")
+            raise PomonaError("--line, --ejector, --lanes, --gradings and --seconds go with video")
         summary: Any
         if streaming:
             summary = follow(inputs, output, loaded, options, StreamOptions(**asdict(video)), execution)
@@ -195,7 +198,7 @@ def teach_grader(
             good,
             bad,
             method=method.value,
-            finder=finder_from(finder, color, tray) if finder or color or tray else None,
+            finder=chosen_finder(finder, color, tray) if finder or color or tray else None,
             false_reject=false_reject,
             scale=scale.chosen(),
             progress=progress,

@@ -29,7 +29,7 @@ def follow(inputs: list[str], output: Path, *settings: Any) -> "StreamSummary":
 
     def emit(event: "Event", source: str) -> None:
         try:
-            print(event.to_json(source=source), flush=True)
+            print(event.to_json(image=source), flush=True)
         except BrokenPipeError:  # the reader is done, and so is the run
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             job.stopper.stop()

@@ -10,7 +10,7 @@ import numpy as np
 from pomona.compute.threads import one_blas_thread
 from pomona.errors import PomonaError
 from pomona.finders.finder import Finder
-from pomona.finders.teaching import MAX_PHOTOS, check_classes, without_erased
+from pomona.finders.teaching import check_classes, check_photo_count, without_erased
 from pomona.finders.tuning import untuned_rules
 from pomona.io.strokes import RASTER_SIDE
 from pomona.pixels.fast_training import QUICK, fit_fast
@@ -40,8 +40,7 @@ def quick_shape(shape: tuple[int, ...]) -> tuple[int, int]:
 
 def teach_quickly(examples: Sequence[Example], classes: Classes, fit: Fit, seed: int = 0) -> Finder:
     """The examples have their `quick_shape`."""
-    if len(examples) > MAX_PHOTOS:
-        raise PomonaError(f"{len(examples)} teaching photos is past the limit of {MAX_PHOTOS}")
+    check_photo_count(len(examples))
     examples, classes = without_erased(examples, classes)
     counts = [class_areas(one.truth.classes) for one in examples]
     check_classes(np.sum(counts, axis=0), classes)

@@ -59,8 +59,7 @@ def teach_finder(
     progress: Progress,
 ) -> Finder:
     """Fit on all photos. Models fitted without each photo choose the threshold and rules, and give the figures."""
-    if len(readers) > MAX_PHOTOS:
-        raise PomonaError(f"{len(readers)} teaching photos is past the limit of {MAX_PHOTOS}; ten to fifty are enough")
+    check_photo_count(len(readers))
     if max_prototypes is not None and max_prototypes < len(classes.names):
         raise PomonaError(f"{len(classes.names)} classes, background included, need at least as many prototypes")
     examples, survey, photo_size = _read(readers, classes.counted, strokes, method, progress)
@@ -136,6 +135,11 @@ def without_erased(examples: Sequence[Example], classes: Classes) -> tuple[list[
     table[kept] = range(len(kept))
     examples = [replace(one, truth=replace(one.truth, classes=table[one.truth.classes])) for one in examples]
     return examples, Classes(names, tuple(name for name in classes.scene if name in names))
+
+
+def check_photo_count(count: int) -> None:
+    if count > MAX_PHOTOS:
+        raise PomonaError(f"{count} teaching photos is past the limit of {MAX_PHOTOS}; ten to fifty are enough")
 
 
 def check_classes(areas: np.ndarray, classes: Classes) -> None:

@@ -29,9 +29,9 @@ _CLEAR_OF_LINE = 0.35  # of its size
 class Tracker:
     """Follows objects through frames, so that each gets one id, one event and one row. Use it from one thread.
 
-    `line` and `ejector` are like "x=320" or "y=50%". A grader judges each object in `views` frames. What stays hidden
-    for more than `patience_s` seconds counts anew. `keep` chooses among each frame's objects, and `on_row` gets each
-    object's row of `objects.csv` once it has left.
+    `line` and `ejector` are like "x=320" or "y=50%". A grader judges each object in `gradings` frames. What stays
+    hidden for more than `patience_s` seconds counts anew. `keep` chooses among each frame's objects, and `on_row` gets
+    each object's row of `objects.csv` once it has left.
 
     >>> from pomona import TrayFinder
     >>> belt = np.full((60, 400, 3), 30, np.uint8)
@@ -48,7 +48,7 @@ class Tracker:
         line: str | None = None,
         ejector: str | None = None,
         lanes: int = 1,
-        views: int = 3,
+        gradings: int = 3,
         patience_s: float = 5,
         scale: Scale | None = None,
         camera: Camera | None = None,
@@ -57,13 +57,13 @@ class Tracker:
         keep: Callable[[Objects], np.ndarray] | None = None,
         on_row: Callable[[dict[str, Any]], None] | None = None,
     ) -> None:
-        if lanes < 1 or views < 1 or not patience_s > 0:
-            raise PomonaError("lanes and views must be at least 1, and the patience above 0")
+        if lanes < 1 or gradings < 1 or not patience_s > 0:
+            raise PomonaError("lanes and gradings must be at least 1, and the patience above 0")
         if lanes > 1 and not ejector:
             raise PomonaError("lanes lie along the ejector line, so they go with an ejector")
         self._finder, self._grader = parts_of(model, scale)
         self.line, self.ejector = (Line.parse(text) if text else None for text in (line, ejector))
-        self._lanes, self._views, self._order, self._keep, self._on_row = lanes, views, order, keep, on_row
+        self._lanes, self._gradings, self._order, self._keep, self._on_row = lanes, gradings, order, keep, on_row
         self._scale: Scale | Calibration | None = scale
         self._camera, self._max_distance = camera, max_distance
         self._follower = Follower(patience_s)
@@ -93,7 +93,7 @@ class Tracker:
         located: Any = (
             {} if depth is None else {"depth": depth, "camera": self._camera, "max_distance": self._max_distance}
         )
-        objects = self._finder.find(rgb, scale=self._scale, **located)
+        objects = self._finder.find(image, order=self._order, scale=self._scale, **located)
         objects = objects.where(self._keep(objects)) if self._keep else objects
         self._step_s = time_s - self._time_s if self._seen else 1.0
         self._time_s, self._size = float(time_s), (rgb.shape[1], rgb.shape[0])
@@ -136,7 +136,7 @@ class Tracker:
         self._arrivals += 0.05 * (sum(track.views == 2 for track in tracks.values()) - self._arrivals)
         wanted = [at for at, track in tracks.items() if inside[at] and not track.id and self._lacks(track)]
         wanted.sort(key=lambda at: len(tracks[at].gradings))
-        wanted = wanted[: max(_LEAST_BUDGET, math.ceil(1.3 * self._views * self._arrivals))]
+        wanted = wanted[: max(_LEAST_BUDGET, math.ceil(1.3 * self._gradings * self._arrivals))]
         # Any track may prove real and then leave, so none stays without a grading.
         wanted += [
             at
@@ -154,7 +154,7 @@ class Tracker:
                 track.provisional = not inside[at]
 
     def _lacks(self, track: Track) -> bool:
-        return bool(self._grader) and (track.provisional or len(track.gradings) < self._views)
+        return bool(self._grader) and (track.provisional or len(track.gradings) < self._gradings)
 
     def _note_side(self, track: Track, line: Line) -> None:
         """An object changes sides only once it is clear of the line, so jitter on the line counts for nothing."""

@@ -12,7 +12,8 @@ from pomona.io.photos import has_wide_values, open_picture, open_upright
 from pomona.surfaces.camera import PREVIEW, UNORGANIZED, Camera, check_depth_size, checked_points
 
 DEPTH_PICTURES = frozenset({".png", ".tif", ".tiff"})
-DEPTH_SUFFIXES = DEPTH_PICTURES | {".npy", ".pcd"}
+DEPTH_ARRAYS = DEPTH_PICTURES | {".npy"}
+DEPTH_SUFFIXES = DEPTH_ARRAYS | {".pcd"}
 NO_CAMERA = "depth needs its camera; give --camera FILE"
 _VERTEX = np.dtype(
     [*((axis, "<f4") for axis in "xyz"), ("red", "u1"), ("green", "u1"), ("blue", "u1"), ("surface", "<i4")]

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -99,13 +99,14 @@ def _files_below(folder: Path, suffixes: Set[str]) -> list[str]:
 class Companions:
     """The files in a folder that go with photos, such as their depth."""
 
-    def __init__(self, place: Path, suffixes: Set[str]) -> None:
+    def __init__(self, place: Path, suffixes: Set[str], keep: Callable[[str], bool] = bool) -> None:
         self._by_path: defaultdict[str, list[str]] = defaultdict(list)
         self._by_name: defaultdict[str, list[str]] = defaultdict(list)
         for file in files_in([place], suffixes, f"{', '.join(sorted(suffixes))} files"):
-            key = self._key(as_text(Path(file).relative_to(place if place.is_dir() else place.parent).as_posix()))
-            self._by_path[key].append(os.path.abspath(file))  # noqa: PTH100
-            self._by_name[key.rpartition("/")[2]].append(self._by_path[key][-1])
+            if keep(whole := os.path.abspath(file)):  # noqa: PTH100
+                key = self._key(as_text(Path(file).relative_to(place if place.is_dir() else place.parent).as_posix()))
+                self._by_path[key].append(whole)
+                self._by_name[key.rpartition("/")[2]].append(whole)
 
     def __contains__(self, path: str) -> bool:
         return path in self._by_name.get(self._key(as_text(Path(path).name)), ())

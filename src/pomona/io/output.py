@@ -1,5 +1,6 @@
 """The output folder: who may write to it, what is done already, and its tables."""
 
+import hashlib
 import json
 import shutil
 import sqlite3
@@ -12,13 +13,15 @@ from typing import Any
 from pomona import __version__
 from pomona.compute.threads import parallel_map
 from pomona.errors import PomonaError, blaming
-from pomona.io.files import WriteError, replacing, write_bytes, write_text
+from pomona.io.depth import DEPTH_ARRAYS
+from pomona.io.files import WriteError, replacing, write_text
 from pomona.io.inputs import Source
-from pomona.io.photos import OUTPUT_MARK
+from pomona.io.photos import OUTPUT_MARK, list_files
 from pomona.io.tables import csv_lines
 
 _CLUTTER = (".DS_Store", "Thumbs.db", "desktop.ini", OUTPUT_MARK)
-_SUMMARIES = (*("images.csv", "objects.csv", "surfaces.csv", "report.html", "coco.json", "yolo/data.yaml"),)
+_SUMMARIES = ("images.csv", "objects.csv", "surfaces.csv", "report.html")
+_EXPORTS = ("coco.json", "labelme/", "yolo/")
 _PICTURES = {
     "masks": "masks/{}.png",
     "objects": "objects/{}.png",
@@ -78,7 +81,8 @@ def read_run(folder: Path) -> dict[str, Any]:
 
 
 class OutputFolder:
-    """Each finished input is committed to a journal, so that a killed run loses only the inputs in hand."""
+    """Each finished input is committed to a journal, so that a killed run loses only the inputs in hand. The journal
+    also lists the files written, so that the user's own are left alone."""
 
     def __init__(self, path: Path, journal: sqlite3.Connection) -> None:
         self.path = path
@@ -96,25 +100,43 @@ class OutputFolder:
         journal.create_function(
             "whole", 1, lambda stem: all(picture_path(self.path, kind, stem).exists() for kind in kinds)
         )
-        stale = "FROM done WHERE NOT ok OR NOT whole(stem) OR (stem, stamp) NOT IN (SELECT stem, stamp FROM wanted)"
-        for (stem,) in journal.execute(f"SELECT stem {stale}"):
-            self.remove_pictures(stem)
         with journal:
-            journal.execute(f"DELETE {stale}")
+            journal.execute(
+                "DELETE FROM done WHERE NOT ok OR NOT whole(stem) "
+                "OR (stem, stamp) NOT IN (SELECT stem, stamp FROM wanted)"
+            )
+            self._sweep(spare_edits=True)
         rest = journal.execute("SELECT position FROM wanted WHERE stem NOT IN (SELECT stem FROM done) ORDER BY 1")
         return [sources[position] for (position,) in rest]
 
     def add(self, source: Source, record: Record) -> None:
         ok = record.row["status"] == "ok" and record.row.get("whole", True)
-        if not record.notes:
-            self.remove_pictures(source.stem)
-        for kind, content in record.files.items():
-            write_bytes(picture_path(self.path, kind, source.stem), content, scratch_of(self.path))
         with self._journal:
+            if not record.notes:
+                self._remove_own("stem = ?", source.stem)
+            for kind, content in record.files.items():
+                self._write(_PICTURES[kind].format(source.stem), source.stem, [content])
             self._journal.execute(
                 "INSERT INTO done SELECT stem, stamp, ?, ?, ?, ? FROM wanted WHERE stem = ?",
                 (ok, json.dumps(record.row), record.lines, json.dumps(record.notes), source.stem),
             )
+
+    def reserve(self, kind: str, stem: str) -> Path:
+        """For a file that grows while its input is in work."""
+        with self._journal:
+            self._journal.execute("REPLACE INTO files VALUES (?, ?, NULL)", (_PICTURES[kind].format(stem), stem))
+        return picture_path(self.path, kind, stem)
+
+    def write_export(self, name: str, pieces: Iterable[str]) -> None:
+        """A file for all inputs together."""
+        with self._journal:
+            self._write(name, "", (piece.encode() for piece in pieces))
+
+    def _write(self, name: str, stem: str, pieces: Iterable[bytes]) -> None:
+        with replacing(self.path / name, scratch_of(self.path)) as file:
+            file.writelines(pieces)
+        digest = _digest(self.path / name) if name.startswith(_EXPORTS) else None
+        self._journal.execute("REPLACE INTO files VALUES (?, ?, ?)", (name, stem, digest))
 
     def records(self) -> Iterator[Record]:
         """In the order of the inputs."""
@@ -138,36 +160,54 @@ class OutputFolder:
                         tracks.readline()
                         shutil.copyfileobj(tracks, objects)
 
-    def remove_pictures(self, stem: str) -> None:
-        self._remove(picture_path(self.path, kind, stem) for kind in _PICTURES)
+    def _sweep(self, spare_edits: bool) -> None:
+        """Remove the summaries, so that an interrupted run cannot pass as finished, and the files of all inputs that
+        are not done. Users correct exported labels in place."""
+        undone = "stem NOT IN (SELECT stem FROM done)"
+        for name, digest in self._journal.execute(f"SELECT name, digest FROM files WHERE digest NOTNULL AND {undone}"):
+            if spare_edits and (path := self.path / name).exists() and _digest(path) != digest:
+                raise PomonaError(f"{path}: was edited and would be replaced; move it away, or use --overwrite")
+        self._remove(_SUMMARIES)
+        self._remove_own(undone)
 
-    def _remove(self, paths: Iterable[Path]) -> None:
-        for path in paths:
+    def _remove_own(self, condition: str, *values: str) -> None:
+        self._remove(name for (name,) in self._journal.execute(f"SELECT name FROM files WHERE {condition}", values))
+        self._journal.execute(f"DELETE FROM files WHERE {condition}", values)
+
+    def _remove(self, names: Iterable[str]) -> None:
+        for name in names:
             with suppress(FileNotFoundError, NotADirectoryError):
-                path.unlink()
+                (self.path / name).unlink()
 
     def claim(self, run: dict[str, Any], overwrite: bool) -> None:
         """Make this the folder of `run`. Another run's results are only removed on request."""
         before = read_run(self.path) if (self.path / "run.json").exists() else None
-        if before != run and before is not None and not overwrite:
-            differing = ", ".join(key for key in run if run[key] != before.get(key))
+        # The model's hash tells whether it is the same, wherever its file now lies.
+        differing = [key for key in run if key != "given" and run[key] != (before or {}).get(key)]
+        if differing and before is not None and not overwrite:
             raise PomonaError(
-                f"{self.path}: holds a run that differs in {differing}; use another folder or --overwrite"
+                f"{self.path}: holds a run that differs in {', '.join(differing)}; use another folder or --overwrite"
             )
-        if before != run or overwrite:
-            for (stem,) in self._journal.execute("SELECT stem FROM done"):
-                self.remove_pictures(stem)
+        if differing or overwrite:
             with self._journal:
                 self._journal.execute("DELETE FROM done")
+                self._sweep(spare_edits=not overwrite)
         shutil.rmtree(scratch_of(self.path), ignore_errors=True)
         scratch_of(self.path).mkdir(exist_ok=True)
-        self._remove(self.path / name for name in _SUMMARIES)  # so that an interrupted run cannot pass as finished
         write_text(self.path / "run.json", json.dumps(run, indent=2) + "\n", scratch_of(self.path))
 
 
+def _digest(path: Path) -> str:
+    with blaming(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def _stamp(source: Source) -> str:
+    paths = [Path(path) for path in (source.path, source.depth) if path]
     try:
-        statuses = [Path(path).stat() for path in (source.path, source.depth) if path]
+        if source.depth and paths[-1].is_dir():
+            paths += list_files(paths.pop(), DEPTH_ARRAYS)
+        statuses = [path.stat() for path in paths]
     except OSError:  # reading it will fail too, and say why
         return ""
     return " ".join([source.name, *(f"{status.st_size} {status.st_mtime_ns}" for status in statuses)])
@@ -188,6 +228,8 @@ def open_output(path: Path, run: dict[str, Any], *, overwrite: bool = False) -> 
                 """PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
                 BEGIN EXCLUSIVE;
                 CREATE TABLE IF NOT EXISTS done (stem TEXT PRIMARY KEY, stamp, ok, row, lines, notes);
+                CREATE TABLE IF NOT EXISTS files (name TEXT PRIMARY KEY, stem TEXT, digest);
+                CREATE INDEX IF NOT EXISTS by_stem ON files (stem);
                 COMMIT;"""
             )
             folder = OutputFolder(path, journal)

@@ -14,7 +14,7 @@ import numpy as np
 import pi_heif
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
-from pomona.errors import PomonaError, blaming
+from pomona.errors import PomonaError, blaming, warn_passed_over
 from pomona.pixels.photo import MAX_PIXELS, check_size, resize, shape_at, split_alpha, to_bytes
 
 PHOTO_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif"})
@@ -137,7 +137,10 @@ def list_files(folder: Path, suffixes: Collection[str] = PHOTO_SUFFIXES) -> Iter
                 if path.suffix.lower() in suffixes:
                     yield path
             elif name not in ("__MACOSX", "@eaDir") and path.resolve() not in seen and not _is_output(path):
-                yield from walk(path)
+                if os.access(path, os.R_OK | os.X_OK):
+                    yield from walk(path)
+                else:
+                    warn_passed_over([str(path)], "folders that may not be read")
 
     return walk(folder)
 

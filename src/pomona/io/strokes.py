@@ -21,7 +21,7 @@ from pomona.errors import PomonaError, blaming
 from pomona.io.files import writing_to
 from pomona.io.inputs import as_text
 from pomona.pixels.photo import check_size, resize_labels, shape_at
-from pomona.pixels.truth import MAX_CLASSES, UNLABELED, Classes, Truth
+from pomona.pixels.truth import MAX_CLASSES, UNLABELED, Classes, Truth, name_key
 
 FILE_NAME = "pomona-strokes.jsonl"
 FORMAT_VERSION = 1
@@ -188,8 +188,8 @@ class StrokeLog:
 
     def _check(self, action: Action) -> None:
         if isinstance(action, NameClass):
-            others = {one.name.casefold() for label, one in self.classes.items() if label != action.label}
-            if action.name.strip().casefold() in {"background", *others}:
+            others = {name_key(one.name) for label, one in self.classes.items() if label != action.label}
+            if name_key(action.name) in {"background", *others}:
                 raise PomonaError(f"there is a class called {action.name} already")
             if action.label not in self.classes and len(self.classes) >= MAX_CLASSES:
                 raise PomonaError(f"there can be {MAX_CLASSES} classes at most")

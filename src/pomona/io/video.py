@@ -43,7 +43,7 @@ class Video:
 
     def __init__(self, source: str) -> None:
         self.name = public_name(source)
-        self.dropped = 0
+        self.dropped_frames = 0
         """Frames that were damaged or, from a live source, that came while the last one was still in work."""
         self.reconnects = 0
         self.expected = 0
@@ -92,7 +92,7 @@ class Video:
             try:
                 yield from packet.decode()
             except av.InvalidDataError:
-                self.dropped += 1
+                self.dropped_frames += 1
 
     def __iter__(self) -> Iterator[Frame]:
         stream = self._container.streams.best("video")
@@ -176,7 +176,7 @@ class LiveVideo(Video):
                 lag = now - taken
             lag, before = min(lag + _CLOCK_DRIFT * (now - before), now - taken), now
             with self._change:
-                self.dropped += self._newest is not None
+                self.dropped_frames += self._newest is not None
                 self._newest = frame, epoch + taken + lag, now
                 self._change.notify()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,8 @@ class Execution:
     scheduler: str | None = None
     overwrite: bool = False
     progress: Progress = silent
+    given: dict[str, Any] = field(default_factory=dict)
+    """The options that chose the model, for run.json."""
 
     def __post_init__(self) -> None:
         if self.workers and self.scheduler:

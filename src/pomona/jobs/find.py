@@ -16,10 +16,9 @@ from pomona.finders.finder import Finder
 from pomona.finders.grader import Grader, parts_of
 from pomona.grading.lot import lot_sums
 from pomona.io import exports
-from pomona.io.depth import DEPTH_PICTURES, in_meters, read_depth
-from pomona.io.files import replacing, write_text
+from pomona.io.depth import DEPTH_ARRAYS, in_meters, is_depth, read_depth
 from pomona.io.inputs import Companions, Source, input_root, name_sources, photos_in
-from pomona.io.output import OutputFolder, Record, files_from, picture_path, run_facts, scratch_of
+from pomona.io.output import OutputFolder, Record, files_from, picture_path, run_facts
 from pomona.io.photos import read_image
 from pomona.io.pictures import ids_png, jpeg, mask_png
 from pomona.io.tables import column_lines
@@ -70,8 +69,8 @@ class _FindTask:
         if not (given := self.options.depth):
             return {}
         if not source.depth:
-            raise PomonaError(f"{given.place} does not hold exactly one depth frame of this name")
-        depth = in_meters(read_depth(source.depth), given.float_scale)
+            raise PomonaError(f"{given.path} does not hold exactly one depth frame of this name")
+        depth = in_meters(read_depth(source.depth), given.depth_scale)
         return {"depth": depth, "camera": given.camera, "max_distance": given.max_distance}
 
     def _record(self, source: Source, mask: np.ndarray, objects: Objects) -> Record:
@@ -98,19 +97,27 @@ class _FindTask:
         return Record(row, column_lines(source.name, objects.columns), notes)
 
 
-def model_facts(model: Finder | Grader, finder: Finder) -> dict[str, Any]:
+def model_facts(model: Finder | Grader, finder: Finder, execution: Execution) -> dict[str, Any]:
     """For run.json."""
     about = {"method": finder.model.method, "sha256": hashlib.sha256(model.to_bytes()).hexdigest()}
-    return {"model": about, "classes": finder.classes.names, "scene_classes": finder.classes.scene}
+    classes = {"classes": finder.classes.names, "scene_classes": finder.classes.scene}
+    return {"given": execution.given, "model": about} | classes
+
+
+def _holds_depth(path: Path) -> bool:
+    try:
+        return is_depth(path)
+    except PomonaError:  # as a photo it gets a row that says why
+        return False
 
 
 def _sources(inputs: Sequence[Path], options: FindOptions) -> list[Source]:
     if not options.depth:
         return name_sources(photos_in(inputs), input_root(inputs))
-    place = Path(options.depth.place)
-    frames = Companions(place, DEPTH_PICTURES | {".npy"})
-    photos = [photo for photo in photos_in(inputs) if os.path.abspath(photo) not in frames]  # noqa: PTH100
-    sources = name_sources(photos, input_root(inputs))
+    place = Path(options.depth.path)
+    pictures = dict.fromkeys(map(os.path.abspath, photos_in(inputs)))
+    frames = Companions(place, DEPTH_ARRAYS, keep=lambda file: file not in pictures or _holds_depth(Path(file)))
+    sources = name_sources([picture for picture in pictures if picture not in frames], input_root(inputs))
     only = str(place) if place.is_file() and len(sources) == 1 else ""
     sources = [source._replace(depth=only or frames.of(source.name)) for source in sources]
     if not any(source.depth for source in sources):
@@ -120,13 +127,12 @@ def _sources(inputs: Sequence[Path], options: FindOptions) -> list[Source]:
 
 def _write_exports(folder: OutputFolder, kinds: Sequence[str], names: Sequence[str]) -> None:
     if "yolo" in kinds:
-        write_text(folder.path / "yolo/data.yaml", exports.yolo_names(names), scratch_of(folder.path))
+        folder.write_export("yolo/data.yaml", [exports.yolo_names(names)])
     if "coco" in kinds:
         rows = (record.row for record in folder.records() if record.notes)
         photos = ({"file_name": row["image"], "width": row["width_px"], "height": row["height_px"]} for row in rows)
         annotations = (record.notes["coco"] for record in folder.records() if record.notes)
-        with replacing(folder.path / "coco.json", scratch_of(folder.path)) as file:
-            file.writelines(piece.encode() for piece in exports.coco_text(photos, annotations, names))
+        folder.write_export("coco.json", exports.coco_text(photos, annotations, names))
 
 
 def find_in(
@@ -135,7 +141,7 @@ def find_in(
     """Find in every photo, and with a grader grade; or finish an earlier call with the same arguments."""
     finder, grader = parts_of(model, options.scale)
     check_outputs(options.write, (*OUTPUTS, "features", "coco", "labelme", "yolo"))
-    run = run_facts("grade" if grader else "find", inputs, output) | model_facts(model, finder)
+    run = run_facts("grade" if grader else "find", inputs, output) | model_facts(model, finder, execution)
     if "features" in options.write and not isinstance(finder.model, ColorSettings):
         raise PomonaError("--write features shows color features, so it goes with --color")
     task, classes = _FindTask(finder, grader, output.absolute(), options), finder.classes

@@ -43,10 +43,10 @@ def check_outputs(asked: Sequence[str], known: Sequence[str]) -> None:
 
 @dataclass(frozen=True)
 class DepthOptions:
-    place: str
+    path: str
     """A folder of depth frames named like the photos, or one such file."""
     camera: Camera
-    float_scale: float | None = None
+    depth_scale: float | None = None
     """Meters per unit of floats, where the user gave it."""
     max_distance: float | None = None
 
@@ -58,7 +58,7 @@ class StreamOptions:
     line: str | None = None
     ejector: str | None = None
     lanes: int = 1
-    views: int = 3
+    gradings: int = 3
     seconds: float | None = None
     """Stop after so much of the stream."""
 

@@ -3,19 +3,21 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from pomona.errors import PomonaError, blaming, warn_passed_over
 from pomona.io.inputs import input_root
-from pomona.io.labels.label_set import LabelSet, name_key, read_labels
+from pomona.io.labels.label_set import LabelSet, read_labels
+from pomona.io.labels.pairing import pair_with_photos
 from pomona.io.output import picture_path, read_run
 from pomona.io.photos import open_upright
 from pomona.io.tables import read_rows
 from pomona.jobs.score_grades import holds_sorted_photos, score_grades
 from pomona.jobs.score_surfaces import score_surfaces
-from pomona.pixels.truth import UNLABELED, Classes
+from pomona.pixels.truth import UNLABELED, Classes, name_key
 from pomona.progress import Progress, silent
 from pomona.scoring.agreement import Tally, tally_boxes, tally_count, tally_pixels
 
@@ -38,17 +40,26 @@ class _Reference:
     """Labels in any format, or a data set's folder with some of masks/, boxes.csv and counts.csv."""
 
     labels: LabelSet
-    boxes: dict[str, list[list[float]]] | None
-    counts: dict[str, int]
+    boxes: dict[int, list[list[float]]] | None
+    counts: dict[int, int]
+    """Both by the photo's position."""
+
+
+def _by_position(values: dict[str, Any], photos: list[Path], source: Path, for_all: bool) -> dict[int, Any]:
+    names = list(values)
+    paired = pair_with_photos(names, photos, source, for_all=for_all) if names else {}
+    return {photo: values[names[at]] for photo, at in paired.items()}
 
 
 def _read_reference(truth: Path, photos: list[Path]) -> _Reference:
     boxes_path, counts_path = truth / "boxes.csv", truth / "counts.csv"
-    boxes = _boxes_by_photo(boxes_path, _CORNERS) if boxes_path.exists() else None
-    counts = {}
+    boxes, counts = None, {}
+    if boxes_path.exists():  # a photo without a row there has no objects
+        boxes = _by_position(_boxes_by_photo(boxes_path, _CORNERS), photos, boxes_path, for_all=False)
     if counts_path.exists():
         with blaming(counts_path, "needs the columns image and count"):
-            counts = {row["image"]: int(row["count"]) for row in read_rows(counts_path)}
+            named = {row["image"]: int(row["count"]) for row in read_rows(counts_path)}
+        counts = _by_position(named, photos, counts_path, for_all=True)
     if (truth / "masks").is_dir():
         return _Reference(read_labels(truth / "masks", photos), boxes, counts)
     return _Reference(LabelSet([], {}) if counts or boxes is not None else read_labels(truth, photos), boxes, counts)
@@ -97,11 +108,9 @@ def score_run(output: Path, truth: Path, scene_classes: Sequence[str] = (), prog
     total, per_class, photos, named = Tally(), dict.fromkeys(shared, Tally()), 0, False
     for number, row in enumerate(rows):
         progress("Scoring", number, len(rows))
-        keys = (row["image"], row["output"], PurePosixPath(row["image"]).stem)
-        boxes, tally = None, Tally()
+        boxes, count, tally = None, reference.counts.get(number), Tally()
         if reference.boxes is not None:
-            boxes = np.reshape(next((reference.boxes[key] for key in keys if key in reference.boxes), []), (-1, 4))
-        count = next((reference.counts[key] for key in keys if key in reference.counts), None)
+            boxes = np.reshape(reference.boxes.get(number, []), (-1, 4))
         if number in reference.labels.readers:
             labels = reference.labels.readers[number]((int(row["height_px"]), int(row["width_px"])))
             boxes = labels.boxes_of(counted) if boxes is None else boxes

@@ -1,5 +1,6 @@
 """`pomona find` and `pomona grade` on videos and cameras."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -7,17 +8,15 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from pomona.errors import PomonaError, blaming, cause_of, warn_passed_over
 from pomona.finders.finder import Finder
 from pomona.finders.grader import Grader, parts_of
 from pomona.finders.tracker import TRACK_COLUMNS, Tracker
 from pomona.io.addresses import VIDEO_SUFFIXES, is_live, public_name
-from pomona.io.depth import DEPTH_PICTURES, in_meters, read_depth
+from pomona.io.depth import DEPTH_ARRAYS, in_meters, read_depth
 from pomona.io.files import WriteError, appending
 from pomona.io.inputs import Source, files_in, input_root, name_sources
-from pomona.io.output import OutputFolder, Record, failure, open_output, picture_path, run_facts
+from pomona.io.output import OutputFolder, Record, failure, open_output, run_facts
 from pomona.io.pictures import jpeg
 from pomona.io.tables import csv_lines
 from pomona.io.video import Video, VideoWriter, open_video
@@ -28,10 +27,19 @@ from pomona.report.overlay import draw_tracked
 from pomona.report.page import write_page
 from pomona.report.stream_summary import StreamTally
 from pomona.report.summary import StreamSummary, summarize_streams
-from pomona.tracking.events import Event
+from pomona.tracking.events import Event, Frame
 
-_COLUMNS = ("image", "count", "status", "error", "width_px", "height_px", "mm_per_px", "frames", "dropped_frames")
-_TIMING = ("duration_s", "reconnects", "latency_p50_ms", "latency_p95_ms", "latency_p99_ms", "whole")
+_COLUMNS = ("image", "count", "status", "error", "width_px", "height_px", "coverage", "confidence", "mm_per_px")
+_TIMING = (
+    "frames",
+    "dropped_frames",
+    "duration_s",
+    "reconnects",
+    "latency_p50_ms",
+    "latency_p95_ms",
+    "latency_p99_ms",
+    "whole",
+)
 
 
 @dataclass
@@ -78,9 +86,11 @@ class StreamJob:
                 run, title = run_facts("", paths, output), input_root(paths)
                 sources = name_sources(files_in(paths, VIDEO_SUFFIXES, "videos"), title)
                 title = paths[0] if len(paths) == 1 and paths[0].is_file() else title
-            if self.options.depth and len(sources) > 1:
-                raise PomonaError("--depth holds the frames of one video, so give one")
-            run |= {"command": "grade" if grader else "find"} | model_facts(self.model, finder)
+            if self.options.depth:
+                if len(sources) > 1:
+                    raise PomonaError("--depth holds the frames of one video, so give one")
+                sources = [sources[0]._replace(depth=self.options.depth.path)]
+            run |= {"command": "grade" if grader else "find"} | model_facts(self.model, finder, self.execution)
             run |= {"options": asdict(self.options) | asdict(self.stream)}
             folder = stack.enter_context(open_output(output, run, overwrite=self.execution.overwrite))
             for source in folder.unfinished(sources, ["tracks", *self.options.write]):
@@ -105,7 +115,7 @@ class StreamJob:
             line=stream.line,
             ejector=stream.ejector,
             lanes=stream.lanes,
-            views=stream.views,
+            gradings=stream.gradings,
             scale=self.options.scale,
             camera=depth.camera if depth else None,
             max_distance=depth.max_distance if depth else None,
@@ -123,42 +133,52 @@ class StreamJob:
             with self.stopper.video as video:
                 if self.stopper.stopped:
                     video.stop()
-                return self._follow(source, video, folder.path)
+                return self._follow(source, video, folder)
         except WriteError:
             raise
         except PomonaError as error:
             return failure(source, cause_of(error))
 
-    def _depths(self) -> Iterator[np.ndarray | None]:
-        """One for each frame, in the order of their names."""
-        while not (given := self.options.depth):
-            yield None
-        for path in files_in([Path(given.place)], DEPTH_PICTURES | {".npy"}, "depth frames"):
+    def _with_depth(self, video: Video) -> Iterator[Frame]:
+        """A depth frame for each frame, in the order of their names."""
+        if not (given := self.options.depth):
+            yield from video
+            return
+        paths = iter(files_in([Path(given.path)], DEPTH_ARRAYS, "depth frames"))
+        for frame in video:
+            if video.dropped_frames:
+                raise PomonaError("a frame is damaged, so the depth frames would fall out of step")
+            if (path := next(paths, None)) is None:
+                raise PomonaError(f"{given.path} holds fewer depth frames than the video has frames")
             with blaming(path):
-                meters = given.camera.meters(in_meters(read_depth(path), given.float_scale))
-            yield meters
-        raise PomonaError(f"{given.place} holds fewer depth frames than the video has frames")
+                meters = given.camera.meters(in_meters(read_depth(path), given.depth_scale))
+            yield frame._replace(depth=meters)
+        if not self.stopper.stopped:
+            warn_passed_over(list(paths), "depth frames past the video's end")
 
-    def _follow(self, source: Source, video: Video, output: Path) -> Record:
+    def _follow(self, source: Source, video: Video, folder: OutputFolder) -> Record:
         finder, grader = parts_of(self.model, self.options.scale)
         tally, columns = StreamTally(grader.baseline if grader else None, self.options.unit), self._columns()
         row: dict[str, Any] = {"image": source.name, "status": "ok", "output": source.stem}
         fullest: tuple[int, Any] = (-1, None)
         refused, refusal = 0, ""
         with ExitStack() as stack:
-            append = stack.enter_context(appending(picture_path(output, "tracks", source.stem)))
+            append = stack.enter_context(appending(folder.reserve("tracks", source.stem)))
             append(csv_lines([columns]))
             film = None
             if "video" in self.options.write:
-                film = stack.enter_context(VideoWriter(picture_path(output, "video", source.stem)))
+                film = stack.enter_context(VideoWriter(folder.reserve("video", source.stem)))
 
             def keep(values: dict[str, Any]) -> None:
                 tally.add_row(values)
                 append(csv_lines([[source.name, *map(values.get, columns[1:])]]))
 
+            if video.live and self.stream.seconds:  # also while no frame comes
+                (timer := threading.Timer(min(self.stream.seconds, threading.TIMEOUT_MAX), video.stop)).start()
+                stack.callback(timer.cancel)
             tracker = self._tracker(keep)
             try:
-                for (image, time_s, _), depth in zip(video, self._depths(), strict=False):
+                for image, time_s, depth in self._with_depth(video):
                     try:
                         events = tracker.update(image, time_s, depth)
                     except PomonaError as error:  # a hand over the belt must not end a shift
@@ -191,7 +211,7 @@ class StreamJob:
         if refused and not tally.frames:
             raise PomonaError(refusal)
         notes = tally.notes()
-        row |= {"count": tracker.count, "frames": tally.frames, "dropped_frames": video.dropped + refused}
+        row |= {"count": tracker.count, "frames": tally.frames, "dropped_frames": video.dropped_frames + refused}
         row |= {
             "duration_s": tally.seconds,
             "reconnects": video.reconnects,

@@ -19,7 +19,7 @@ from pomona.report.surface_picture import SHAPE_COLORS, draw_surfaces, surface_c
 from pomona.surfaces.camera import Camera
 from pomona.surfaces.quadrics import SHAPES
 from pomona.surfaces.segment import find_surfaces
-from pomona.surfaces.table import COLUMNS
+from pomona.surfaces.table import COLUMNS, largest_surfaces
 
 SURFACE_OUTPUTS = ("clouds", "overlays", "report", "surfaces")
 _FRAME_COLUMNS = ("image", "count", "status", "error", "width_px", "height_px", "coverage", "noise_mm")
@@ -32,14 +32,14 @@ class SurfaceOptions:
     shapes: str = "all"
     criterion: str = "bayes"
     camera: Camera | None = None
-    float_scale: float | None = None
+    depth_scale: float | None = None
     """Meters per unit of floats, where the user gave it."""
 
     def __post_init__(self) -> None:
         check_outputs(self.write, SURFACE_OUTPUTS)
 
     def __call__(self, source: Source) -> Record:
-        points = points_in(Path(source.path), self.camera, self.float_scale)
+        points = points_in(Path(source.path), self.camera, self.depth_scale)
         found = find_surfaces(points, self.shapes, self.criterion)
         makers = {
             "surfaces": lambda: ids_png(found.ids, len(found)),
@@ -52,8 +52,7 @@ class SurfaceOptions:
         row |= {"coverage": int(found.area_px.sum()) / found.ids.size} | {
             f"count_{name}": counts[name] for name in SHAPES
         }
-        shown = ("surface", "shape", "area_px", "residual_mm", "radius_mm")
-        largest = list(zip(*(found[name][:_LARGEST_SHOWN].tolist() for name in shown), strict=True))
+        largest = largest_surfaces(found, _LARGEST_SHOWN)
         files = files_from(makers, self.write)
         return Record(row, column_lines(source.name, found.columns), {"largest": largest}, files)
 

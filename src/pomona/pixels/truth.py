@@ -1,5 +1,6 @@
 """Labels as arrays, whatever file they came from."""
 
+import unicodedata
 from dataclasses import dataclass
 
 import cv2
@@ -75,6 +76,11 @@ class Classes:
     @property
     def object_names(self) -> tuple[str, ...]:
         return tuple(name for name in self.names[1:] if name not in self.scene)
+
+
+def name_key(name: str) -> str:
+    """Names match whatever their letter case, and however their accents are encoded."""
+    return unicodedata.normalize("NFC", name).strip().casefold()
 
 
 def class_areas(classes: np.ndarray) -> np.ndarray:

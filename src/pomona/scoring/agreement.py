@@ -7,6 +7,7 @@ from scipy.optimize import linear_sum_assignment
 
 MATCH_IOU = 0.3
 """Boxes match from this overlap. It is loose because fruit is labeled whole although leaves hide part of it."""
+_SLICE = 256
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,13 @@ def most_matches(close: np.ndarray) -> int:
 
 
 def tally_boxes(true: np.ndarray, found: np.ndarray) -> Tally:
-    return Tally(true_objects=len(true), found_objects=len(found), matched=most_matches(close_boxes(true, found)))
+    """In slices, and with pairs that have no rival settled first, so that thousands of boxes take little memory."""
+    close = np.vstack([close_boxes(some, found) for some in np.array_split(true, len(true) // _SLICE + 1)])
+    ours, theirs = np.nonzero(close)
+    rivaled = (close.sum(1)[ours] > 1) | (close.sum(0)[theirs] > 1)
+    rest = close[np.ix_(np.unique(ours[rivaled]), np.unique(theirs[rivaled]))]
+    matched = int(np.count_nonzero(~rivaled)) + most_matches(rest)
+    return Tally(true_objects=len(true), found_objects=len(found), matched=matched)
 
 
 def tally_count(true: int, found: int) -> Tally:
@@ -74,6 +81,6 @@ def tally_count(true: int, found: int) -> Tally:
 
 def auroc(good: np.ndarray, defective: np.ndarray) -> float:
     """The chance that a defective object scores above a good one. Ties count half."""
-    ordered = np.sort(good)
-    below = sum(np.searchsorted(ordered, defective, side).sum() for side in ("left", "right"))
-    return float(below / 2 / len(good) / len(defective))
+    from scipy.stats import mannwhitneyu  # slow to import, and teaching needs the rest of this file
+
+    return float(mannwhitneyu(defective, good, method="asymptotic").statistic / len(good) / len(defective))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -49,6 +50,12 @@ class Surfaces:
 
     def __repr__(self) -> str:
         return f"<{len(self)} surfaces in {self.ids.shape[1]}x{self.ids.shape[0]} pixels>"
+
+
+def largest_surfaces(surfaces: Surfaces, count: int) -> list[tuple[Any, ...]]:
+    """Rows for people to read."""
+    shown = ("surface", "shape", "area_px", "residual_mm", "radius_mm")
+    return list(zip(*(surfaces[name][:count].tolist() for name in shown), strict=True))
 
 
 def tabulate(

@@ -1,14 +1,12 @@
-"""Recognizing a set of labels, and pairing it with photos."""
+"""Recognizing a set of labels, whatever its format."""
 
 import json
 import os
-import unicodedata
 import warnings
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 
@@ -17,19 +15,18 @@ from pomona.io.labels.coco import read_coco
 from pomona.io.labels.labelme import read_labelme
 from pomona.io.labels.masks import MaskSet
 from pomona.io.labels.names import NAME_FILES, names_near, read_names
+from pomona.io.labels.pairing import MASK_ENDINGS, pair_with_photos
 from pomona.io.labels.shapes import Sheet, draw_sheet
 from pomona.io.labels.yolo import read_yolo
 from pomona.io.photos import PHOTO_SUFFIXES, list_files
 from pomona.io.strokes import FILE_NAME, StrokeLog, photo_key, truth_of
-from pomona.pixels.truth import MAX_CLASSES, Truth
+from pomona.pixels.truth import MAX_CLASSES, Truth, name_key
 
 TruthReader = Callable[[tuple[int, int]], Truth]
 """Gives a photo's Truth, if its labels fit the photo's (H, W)."""
 
 MAX_LABEL_FILE_BYTES = 1 << 30
 _BACKGROUND_NAMES = ("background", "_background_", "__background__")
-_MASK_ENDINGS = ("_mask", "-mask", ".mask", "_label", "_labels", "_strokes")
-_LAYOUT_FOLDERS = ("images", "jpegimages", "labels", "masks", "annotations", "..")
 _NOT_YOLO = (*NAME_FILES, "labels.txt", "train.txt", "val.txt", "test.txt", "license.txt")
 
 
@@ -58,15 +55,15 @@ def read_labels(path: Path, photos: Sequence[Path], *, strokes: bool = False) ->
         files = list(list_files(path, {".json", ".txt", *PHOTO_SUFFIXES}))
     sheets, order = ([], []) if strokes else _read_sheets(files, names, named_alone=path.is_file())
     if sheets:
-        paired = _pair([sheet.photo for sheet in sheets], photos, path)
+        paired = pair_with_photos([sheet.photo for sheet in sheets], photos, path)
         return _drawn({photo: sheets[number] for photo, number in paired.items()}, order, path)
     own = {photo.resolve() for photo in photos}
     masks = [file for file in files if file.suffix.lower() in PHOTO_SUFFIXES and file.resolve() not in own]
-    if not masks and any(file.stem.lower().endswith(_MASK_ENDINGS) for file in files):
+    if not masks and any(file.stem.lower().endswith(MASK_ENDINGS) for file in files):
         raise PomonaError(f"{path}: masks need a folder of their own, apart from the photos")
     if not masks:
         raise PomonaError(f"{path}: holds no {'stroke masks' if strokes else 'COCO, LabelMe, YOLO or mask labels'}")
-    paired = _pair([str(mask) for mask in masks], photos, path)
+    paired = pair_with_photos([str(mask) for mask in masks], photos, path)
     with blaming(path):
         listed = list(names_near(masks[0].parent).values())
         in_order = labels_from_masks([masks[number] for number in paired.values()], listed, strokes=strokes)
@@ -118,11 +115,6 @@ def _read_sheets(files: list[Path], names: dict[int, str], named_alone: bool) ->
     return [read_yolo(file, names) for file in texts], [names[index] for index in sorted(names)]
 
 
-def name_key(name: str) -> str:
-    """Names match whatever their letter case, and however their accents are encoded."""
-    return unicodedata.normalize("NFC", name).strip().casefold()
-
-
 def _drawn(sheets: dict[int, Sheet], order: list[str], path: Path) -> LabelSet:
     used = sorted(
         {
@@ -150,58 +142,3 @@ def _drawn(sheets: dict[int, Sheet], order: list[str], path: Path) -> LabelSet:
         return truth
 
     return LabelSet(list(spellings.values()), {photo: partial(read, sheet) for photo, sheet in sheets.items()})
-
-
-def _pair(named: list[str], photos: Sequence[Path], source: Path) -> dict[int, int]:
-    """For each photo that has labels, their position in `named`. Both kinds of leftovers are reported."""
-    photo_paths = [PurePosixPath(name_key(photo.as_posix())) for photo in photos]
-    by_stem = defaultdict(list)
-    for number, photo in enumerate(photo_paths):
-        by_stem[photo.stem].append(number)
-    claims = defaultdict(list)
-    for number, name in enumerate(named):
-        label = PurePosixPath(name_key(name).replace("\\", "/"))
-        stems = [label.stem, label.name, PurePosixPath(label.stem).stem if _names_photo(label.stem) else ""]
-        stems += [label.stem.removesuffix(ending) for ending in _MASK_ENDINGS]
-        candidates = next((by_stem[stem] for stem in stems if stem in by_stem), [])
-        fits = [(_likeness(label, photo_paths[candidate]), candidate) for candidate in candidates]
-        if fits:
-            likeness, best = _single_best(fits, lambda at: str(photos[at]), f"{source}: the labels for {name} fit")
-            claims[best].append((likeness, number))
-    paired = {
-        photo: _single_best(claims[photo], named.__getitem__, f"{source}: {photos[photo]} has labels in")[1]
-        for photo in sorted(claims)
-    }
-    if not paired:
-        raise PomonaError(
-            f"{source}: the labels match no photo (they name {named[0]}, the photos are like {photos[0]})"
-        )
-    taken = set(paired.values())
-    warn_passed_over(
-        [str(photo) for number, photo in enumerate(photos) if number not in paired], "photos without labels"
-    )
-    warn_passed_over([name for number, name in enumerate(named) if number not in taken], "labels without a photo")
-    return paired
-
-
-def _names_photo(name: str) -> bool:
-    return PurePosixPath(name).suffix in PHOTO_SUFFIXES
-
-
-def _likeness(label: PurePosixPath, photo: PurePosixPath) -> tuple[int, bool, bool]:
-    """How many enclosing folders have the same names, and whether the label names the photo's suffix too."""
-    ours, theirs = (
-        [part for part in reversed(path.parent.parts) if part not in _LAYOUT_FOLDERS] for path in (label, photo)
-    )
-    pairs = list(zip(ours, theirs, strict=False))
-    shared = next((depth for depth, (a, b) in enumerate(pairs) if a != b), len(pairs))
-    return shared, photo.name == label.stem, photo.name == label.name
-
-
-def _single_best(
-    scored: list[tuple[tuple[int, bool, bool], int]], name_of: Callable[[int], str], complaint: str
-) -> tuple[tuple[int, bool, bool], int]:
-    best, *others = sorted(scored, reverse=True)
-    if others and others[0][0] == best[0]:
-        raise PomonaError(f"{complaint} both {name_of(others[0][1])} and {name_of(best[1])}")
-    return best

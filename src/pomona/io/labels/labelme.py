@@ -11,6 +11,7 @@ from PIL import Image
 from pydantic import BaseModel, FiniteFloat
 
 from pomona.io.labels.shapes import Part, Shape, Sheet, ellipse, polygon, rectangle
+from pomona.pixels.truth import name_key
 
 _IGNORE = "__ignore__"
 
@@ -54,7 +55,7 @@ def read_labelme(content: Any, path: Path) -> Sheet:
     objects: dict[object, Shape] = {}
     for number, shape in enumerate(document.shapes):
         name = None if shape.label == _IGNORE else shape.label
-        key = number if shape.group_id is None else (shape.label.casefold(), shape.group_id)
+        key = number if shape.group_id is None else (name_key(shape.label), shape.group_id)
         whole = objects.setdefault(key, Shape(name, []))
         whole.parts += shape.parts()
         whole.boxed |= shape.shape_type == "rectangle" and name is not None

@@ -45,7 +45,8 @@ def _load(source: Path | np.ndarray) -> _Mask:
             raise PomonaError(f"a mask must be (H, W) whole numbers from 0, not {source.dtype} {source.shape}")
         return _Mask(source.astype(np.int32))
     with open_upright(source) as picture:
-        lossy = source.suffix.lower() in (".jpg", ".jpeg", ".jfif", ".webp")
+        # VP8L is the name of WebP's lossless chunk.
+        lossy = source.suffix.lower() in (".jpg", ".jpeg", ".jfif", ".webp") and b"VP8L" not in source.read_bytes()
         if picture.mode == "P":
             palette = np.zeros((256, 3), np.uint8)
             colors = np.reshape(picture.getpalette("RGB") or [], (-1, 3))

@@ -86,7 +86,12 @@ def pan(data: Path, name: str) -> tuple[pomona.Finder, Pass, int]:
     row = cv2.cvtColor(np.hstack(photos), cv2.COLOR_RGB2RGBA)
     frames = Pass([(row, 1.0)], row.shape[1] - SHAPE[1] - 32, sum(len(one.truth.boxes) for one in examples))
     side = np.median([max(photo.shape) for photo in photos])
-    return finder.widened(SHAPE[1] / side), frames, sum(len(finder.find(one.image)) for one in examples)
+    stills = [photo[16:-16] for photo in photos]  # the rows that the camera sees
+    counts = (
+        len(finder.widened(max(one.shape) / max(photo.shape)).find(one))
+        for one, photo in zip(stills, photos, strict=True)
+    )
+    return finder.widened(SHAPE[1] / side), frames, sum(counts)
 
 
 def _count(finder: pomona.Finder, frames: Iterable[pomona.Frame]) -> int:

@@ -19,6 +19,8 @@ from pomona.io.output import Record, failure
 Task = Callable[[Source], Record]
 Results = Generator[tuple[Source, Record], None, None]
 _IN_HAND = 2  # one at work and one waiting, so that no worker idles while its result is stored
+# Or glibc hands each photo's memory back to the system, and fetching it again takes a fifth of the time.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 
 
 def _serve(pipe: Connection, threads: int, quiet: bool) -> None:
@@ -59,6 +61,8 @@ class _Worker:
 
 def run_in_processes(task: Task, sources: Sequence[Source], count: int, threads: int) -> Results:
     """Results as they come. A worker that dies fails the input that it was on, and is replaced."""
+    for name, value in _KEEP_MEMORY.items():
+        os.environ.setdefault(name, value)
     waiting = deque(sources)
     workers = [_Worker(threads, quiet=number > 0) for number in range(count)]
     try:

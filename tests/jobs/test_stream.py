@@ -122,6 +122,17 @@ def test_public_names(address, shown):
     assert public_name(address) == shown
 
 
+def test_a_title_that_is_not_utf8(tmp_path):
+    path = tmp_path / "old.avi"
+    with av.open(path, "w") as container:
+        container.metadata["title"] = "Cafe"
+        stream = container.add_stream("mpeg4", 10)
+        container.mux(stream.encode(av.VideoFrame(640, 480)) + stream.encode())
+    path.write_bytes(path.read_bytes().replace(b"Cafe", "Café".encode("latin-1")))
+    with pomona.open_video(path) as video:
+        assert len(list(video)) == 1
+
+
 def test_a_slow_reader_gets_the_newest_frame(camera):
     with pomona.open_video(camera.address) as video:
         frames = iter(video)

@@ -27,6 +27,8 @@ _FILE_OPTIONS = {"protocol_whitelist": "file", "format_whitelist": "mov,matroska
 _TIMED_FORMATS, _LEAST_LOSS_SECONDS = ("mov", "matroska"), 0.3  # the others only estimate their duration
 _LIVE_OPTIONS = {"rtsp_transport": "tcp", "analyzeduration": "200000"}
 _OPEN_SECONDS, _READ_SECONDS, _RETRY_SECONDS = 8.0, 4.0, 0.5
+# Before version 19, PyAV must be told not to fail on a title that is not UTF-8.
+_ANY_TITLE = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 _TICK = Fraction(1, 90000)
 _CLOCK_DRIFT, _CLOCK_JUMP = 1e-4, 1.0  # seconds a second, and seconds
 
@@ -70,7 +72,7 @@ class Video:
         self._container.close()
 
     def _connect(self) -> Any:
-        return av.open(f"file:{os.path.abspath(self._source)}", options=_FILE_OPTIONS, metadata_errors="ignore")  # noqa: PTH100
+        return av.open(f"file:{os.path.abspath(self._source)}", options=_FILE_OPTIONS, **_ANY_TITLE)  # noqa: PTH100
 
     def _open(self) -> Any:
         container = self._connect()
@@ -81,7 +83,7 @@ class Video:
 
     def _decoded(self) -> Iterator[Any]:
         stream = self._container.streams.best("video")
-        check_size(stream.height, stream.width)
+        check_size(stream.codec_context.height, stream.codec_context.width)
         for packet in self._container.demux():
             if self._stopped.is_set():
                 return
@@ -96,7 +98,7 @@ class Video:
 
     def __iter__(self) -> Iterator[Frame]:
         stream = self._container.streams.best("video")
-        stream.thread_type, self.expected = "AUTO", stream.frames
+        stream.codec_context.thread_type, self.expected = "AUTO", stream.frames
         step, start, time_s = 1 / float(stream.guessed_rate or 25), None, -math.inf
         try:
             for frame in self._decoded():
@@ -141,9 +143,7 @@ class LiveVideo(Video):
     def _connect(self) -> Any:
         source = self._source
         if is_address(source):
-            return av.open(
-                source, options=_LIVE_OPTIONS, timeout=(_OPEN_SECONDS, _READ_SECONDS), metadata_errors="ignore"
-            )
+            return av.open(source, options=_LIVE_OPTIONS, timeout=(_OPEN_SECONDS, _READ_SECONDS), **_ANY_TITLE)
         if sys.platform == "darwin":
             return av.open(source, format="avfoundation", options={"framerate": "30"})
         if sys.platform == "win32":
@@ -235,9 +235,10 @@ class VideoWriter:
     def write(self, image: np.ndarray, time_s: float) -> None:
         if self._stream is None:
             self._stream, self._start_s = self._container.add_stream("libx264", 30, self._options), time_s
-            self._stream.height, self._stream.width = (side + side % 2 for side in image.shape[:2])
-            self._stream.codec_context.time_base = self._stream.time_base = _TICK
-            self._stream.codec_context.thread_count = 1  # or the bytes would depend on the machine
+            encoder = self._stream.codec_context
+            encoder.height, encoder.width = (side + side % 2 for side in image.shape[:2])
+            encoder.time_base = self._stream.time_base = _TICK
+            encoder.thread_count = 1  # or the bytes would depend on the machine
         frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format="rgb24")
         frame.time_base = _TICK
         frame.pts = self._last = max(round((time_s - self._start_s) / _TICK), self._last + 1)

@@ -143,3 +143,10 @@ def test_quick_teaching_from_strokes_is_the_same_at_any_thread_count(scenes):
             taught.append(pomona.teach([one.image for one in scenes[:2]], strokes, strokes=True, quick=True))
     assert taught[0].to_bytes() == taught[1].to_bytes()
     assert figures_on(taught[0], scenes[5:])["iou"] > 0.7
+
+
+def test_the_demo_shows_it_on_request(cli, demo):
+    assert "deep" not in demo[1]
+    first = cli("demo", "--deep", "-o", demo[0].parent / "deep-demo").stdout.splitlines()[0]
+    assert first.startswith("Apples, taught with the deep method")
+    assert float(first.split(" object F1")[0].split()[-1]) > 0.85

@@ -73,18 +73,22 @@ class _Demo:
         command += "".join(f" --scene-class {class_name}" for class_name in scene)
         return self.found(title, f"{command} -o {model}", f"{name}/{method}", finder)
 
-    def orchards(self) -> Iterator[Part]:
+    def orchards(self, deep: bool) -> Iterator[Part]:
         for name, scene, classes in (("orchard", orchard, ORCHARD_CLASSES), ("seedlings", seedlings, SEEDLING_CLASSES)):
             scenes = parallel_map(scene, range(_TEACHING_SCENES + _CHECK_SCENES))
             write_scenes(self.folder / name / "teach", scenes[:_TEACHING_SCENES], classes)
             write_scenes(self.folder / name / "check", scenes[_TEACHING_SCENES:], classes)
+        if deep:
+            yield self.taught("Apples, taught with the deep method", "orchard", "deep", ORCHARD_CLASSES.scene)
         yield self.taught("Apples, taught with the fast method", "orchard", "fast", ORCHARD_CLASSES.scene)
         yield self.taught(
             "Apples, taught with Multiedit-Condensing as published", "orchard", "multiedit", ORCHARD_CLASSES.scene
         )
         yield self.taught("Thin seedlings on soil", "seedlings", "fast")
-        command = "find orchard/check/images --color red -o orchard/red"
-        yield self.found("Apples by their color, with no teaching", command, "orchard/red", ColorFinder("red"))
+        write = ("masks", "objects", "overlays", "report", "coco", "labelme", "yolo")
+        command = f"find orchard/check/images --color red --write {','.join(write)} -o orchard/red"
+        title = "Apples by their color, with no teaching, and exported as labels"
+        yield self.found(title, command, "orchard/red", ColorFinder("red"), write=write)
 
     def trays(self) -> Iterator[Part]:
         sets = {
@@ -187,11 +191,11 @@ class _Demo:
         )
 
 
-def run_demo(folder: Path, progress: Progress = silent) -> list[Part]:
+def run_demo(folder: Path, deep: bool = False, progress: Progress = silent) -> list[Part]:
     if folder.exists() and not (folder / _MARK).exists() and (folder.is_file() or any(folder.iterdir())):
         raise PomonaError(f"{folder}: holds other files; use an empty folder")
     write_text(folder / _MARK, "")
     demo = _Demo(folder, Execution(overwrite=True, progress=progress))
-    parts = [*demo.orchards(), *demo.trays(), *demo.depth(), *demo.streams()]
-    write_text(folder / "report.html", render("demo.html", title="Demo", parts=parts))
+    parts = [*demo.orchards(deep), *demo.trays(), *demo.depth(), *demo.streams()]
+    write_text(folder / "report.html", render("demo.html", title="Demo", parts=parts, deep=deep))
     return parts

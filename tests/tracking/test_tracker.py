@@ -105,6 +105,17 @@ def test_uneven_times_a_flicker_and_millimeters():
     assert (event.vx_px_s, row["views"], row["width_mm"]) == pytest.approx((10, 8, 9), abs=0.4)
 
 
+def test_an_object_on_the_edge_is_not_taken_for_a_neighbor_that_is_lost():
+    places = [[(40 + 2 * step, y) for y in (2, 24, 60, 100) if y != 24 or step < 30] for step in range(50)]
+    assert len(followed(frames_of(places, radius=10))[1]) == 4
+
+
+@pytest.mark.parametrize("count", [20, 300])
+def test_one_swollen_view_does_not_give_the_size(count):
+    frames = [next(frames_of([[(100, 60)]], 12 if step == 16 else 9))._replace(time_s=step) for step in range(count)]
+    assert followed(frames)[1][0]["width_px"] == pytest.approx(18, abs=1.5)
+
+
 def test_sparse_matching_costs_as_little_as_dense(rng):
     for _ in range(50):
         pairs = np.unique(rng.integers(0, 9, (20, 2)), axis=0)

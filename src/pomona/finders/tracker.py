@@ -15,14 +15,13 @@ from pomona.objects.table import Objects
 from pomona.pixels.photo import ChannelOrder, split_alpha
 from pomona.surfaces.camera import Camera
 from pomona.tracking.events import Event, Frame, known
-from pomona.tracking.follower import LEAST_VIEWS, Follower
+from pomona.tracking.follower import LEAST_VIEWS, MOST_WAIT, Follower
 from pomona.tracking.lines import Line
 from pomona.tracking.track import Track, View
 
 TRACK_COLUMNS = ("time_s", "first_s", "last_s", "views", "crossed")
 _IN_3D = ("x_m", "y_m", "z_m", "diameter_mm")
 _LEAST_BUDGET = 10  # gradings in one frame
-_MOST_WAIT = 12  # views, for an object that never looks whole and single
 _CLEAR_OF_LINE = 0.35  # of its size
 
 
@@ -178,7 +177,7 @@ class Tracker:
 
     def _is_ripe(self, track: Track) -> bool:
         if not self._lacks(track) and (
-            track.clear_views >= LEAST_VIEWS or (track.views >= _MOST_WAIT and track.quality[0])
+            track.clear_views >= LEAST_VIEWS or (track.views >= MOST_WAIT and track.quality[0])
         ):
             return True
         if self.ejector and track.quality[0]:
@@ -201,13 +200,12 @@ class Tracker:
         for track in self._follower.retire(self._size, everything):
             events += self._news(track, ending=True)
             if track.id and self._on_row:
+                best = track.best()
                 row = (
-                    track.best.values()
-                    | _verdict(track)
-                    | {"object": track.id, "class": track.classes.most_common(1)[0][0]}
+                    best.values() | _verdict(track) | {"object": track.id, "class": track.classes.most_common(1)[0][0]}
                 )
                 crossed = self.line.direction(track.side) if self.line and track.side != track.first_side else ""
-                values = (track.best.time_s, track.first_s, track.latest.time_s, track.views, crossed)
+                values = (best.time_s, track.first_s, track.latest.time_s, track.views, crossed)
                 self._on_row(row | dict(zip(TRACK_COLUMNS, values, strict=True)))
         return events
 

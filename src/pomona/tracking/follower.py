@@ -12,6 +12,8 @@ from pomona.tracking.motion import PictureMotion
 from pomona.tracking.track import Track, View
 
 LEAST_VIEWS = 3
+MOST_WAIT = 12  # views, for an object that never looks whole and single
+_MISSES_PER_VIEW = 2
 _SINGLE = 0.93  # the solidity from which a region looks like one whole object
 _PATIENCE_OF_NEW = 4  # frames
 _MARGIN = 0.25  # of the frame: a shaking camera may bring back what has just left
@@ -46,8 +48,8 @@ class Follower:
         born = [at for at in range(len(objects)) if at not in known]
         self.boxes.add(centers[born], extents[born])
         for at in born:
-            view, known[at] = View(objects.columns, at, time_s), len(self.tracks)
-            self.tracks.append(Track(time_s, view, view))
+            known[at] = len(self.tracks)
+            self.tracks.append(Track(time_s, View(objects.columns, at, time_s)))
         owners = [self.tracks[known[at]] for at in range(len(objects))]
 
         located = np.nan_to_num(-objects.diameter_error_mm, nan=-np.inf) if "z_m" in objects.columns else 0 * inside
@@ -65,7 +67,8 @@ class Follower:
         what hid it. They trade places, and the new one ends."""
         state = self.boxes.state
         lost = [at for at in np.flatnonzero(state["unseen"]).tolist() if self.tracks[at].id]
-        for new in (at for at in matched.tolist() if lost and not self.tracks[at].id and self.tracks[at].views >= 2):
+        young = (at for at in matched.tolist() if not self.tracks[at].id and 2 <= self.tracks[at].views <= MOST_WAIT)
+        for new in (at for at in young if lost):
             sizes = state["extent"][lost].max(1).clip(math.sqrt(self._usual_area))
             gaps = np.hypot(*(state["center"][lost] - state["center"][new]).T) / sizes
             if gaps.min() < _REUNION:
@@ -90,12 +93,11 @@ class Follower:
             self.tracks[at].doubled += 1
 
     def is_real(self, track: Track) -> bool:
-        """Not a flicker, nor a piece of another, nor a sliver that shows now and then."""
+        """Not a flicker, nor a piece of another, nor something that shows only now and then."""
         enough = track.views >= min(LEAST_VIEWS, self._frames) or (
             track.views == 2 and not track.misses and track.clear_views > 0
         )
-        steady = track.misses <= track.views / 2 or track.quality[-1] > _LEAST_OF_USUAL * self._usual_area
-        return enough and steady and 2 * track.doubled <= track.views
+        return enough and track.misses <= _MISSES_PER_VIEW * track.views and 2 * track.doubled <= track.views
 
     def retire(self, size: tuple[float, float], everything: bool = False) -> list[Track]:
         """Remove the tracks that are over, and return them."""
@@ -119,8 +121,7 @@ def _see(track: Track, view: View, quality: tuple[float, ...], name: str, place:
         track.path.clear()  # the frame's edge held those centroids back
     if inside or not (track.quality and track.quality[0]):
         track.path.append((view.time_s, *place))
-    if quality > track.quality:
-        track.best, track.quality = view, quality
+    track.offer(view, quality)
     track.latest, track.views = view, track.views + 1
     track.clear_views += bool(inside and single)
     track.classes[name] += 1

@@ -9,7 +9,7 @@ import numpy as np
 
 from pomona.tracking.lines import Point
 
-_PATH = 8
+_PATH, _KEPT_VIEWS = 8, 32
 
 
 class View(NamedTuple):
@@ -26,12 +26,14 @@ class View(NamedTuple):
 @dataclass(eq=False)
 class Track:
     first_s: float
-    best: View
     latest: View
     id: int = 0
     """From 1, once it is known to be a real object."""
     quality: tuple[float, ...] = ()
-    """Of the best view."""
+    """The highest of its views: the kind of view, and last the area."""
+    finest: list[View] = field(default_factory=list)
+    """Views of that kind, from all through its life."""
+    finest_seen: int = 0
     views: int = 0
     clear_views: int = 0
     """Those in which it lay inside the frame and looked like one whole object."""
@@ -47,6 +49,20 @@ class Track:
     first_side: int = 0
     side: int = 0
     told_side: int = 0
+
+    def offer(self, view: View, quality: tuple[float, ...]) -> None:
+        if quality[:-1] > self.quality[:-1]:
+            self.finest, self.finest_seen = [], 0
+        self.quality = max(self.quality, quality)
+        if quality[:-1] == self.quality[:-1]:
+            stride = 1 << (self.finest_seen // _KEPT_VIEWS).bit_length()
+            if self.finest_seen % stride == 0:
+                self.finest = [*self.finest[:: 1 + (len(self.finest) == _KEPT_VIEWS)], view]
+            self.finest_seen += 1
+
+    def best(self) -> View:
+        """At the upper quartile of area: smaller views are partly hidden, and the largest took in a neighbor."""
+        return sorted(self.finest, key=lambda view: view.columns["area_px"][view.at])[3 * len(self.finest) // 4]
 
     def velocity(self) -> Point:
         """Pixels a second, by least squares over its last views. NaN before there are two."""

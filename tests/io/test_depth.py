@@ -53,6 +53,12 @@ def test_floats_are_meters(tmp_path, hole):
     np.testing.assert_allclose(read_points(tmp_path / "a.tiff", CAMERA), CAMERA.points(DEPTH), rtol=1e-6)
 
 
+@pytest.mark.parametrize("unit", [0.001, 0.00025, 0.0002])
+def test_only_the_highest_16_bit_value_is_a_hole(unit):
+    meters = Camera(5, 5, 1, 1, unit).meters(np.array([[65535, 65534], [1, 0]], np.uint16))
+    assert np.isnan(meters).tolist() == [[True, False], [False, True]]
+
+
 @pytest.mark.parametrize("encoding", [Encoding.ASCII, Encoding.BINARY, Encoding.BINARY_COMPRESSED])
 def test_organized_clouds(tmp_path, encoding):
     cloud = PointCloud.from_xyz_points(CAMERA.points(DEPTH).reshape(-1, 3))

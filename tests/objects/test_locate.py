@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -49,6 +50,14 @@ def test_depth_separates_fruit_that_overlap(stage):
     found = located(stage, stage.ids > 0)
     np.testing.assert_allclose(centers(found), truth, atol=0.002)
     assert (found.ids == stage.ids)[stage.ids > 0].mean() > 0.97
+
+
+def test_the_ramp_around_a_fruit_in_enlarged_depth_is_no_second_fruit(stage):
+    stage.sheet(np.array([0, 0, 0.9]), np.array([3.0, 0, 0]), np.array([0, 3.0, 0]), GREEN)
+    for x in (-0.12, 0, 0.13):
+        stage.sphere(np.array([x, 0, 0.5 + x / 2]), 0.04, RED, stage.new_object(1))
+    depth = cv2.resize(cv2.resize(stage.sense(0, False), (80, 60), interpolation=cv2.INTER_AREA), (320, 240))
+    np.testing.assert_allclose(located(stage, stage.ids, depth).diameter_mm, [80] * 3, rtol=0.06)
 
 
 def test_a_leaf_stays_out_of_the_fit_and_the_way_in_avoids_it(stage):

@@ -127,13 +127,18 @@ def _run(
         kinds = outputs_from(run.write, STREAM_OUTPUTS if streaming else OUTPUTS)
         options = FindOptions(kinds, scale.chosen(), filters.limits(), filters.whole_only, locating.chosen())
         if not streaming and video != VideoOptions():
-            raise PomonaError("--line, --ejector, --lanes, --gradings and --seconds go with video")
+            raise PomonaError(
+                "--line, --ejector, --lanes, --gradings and --seconds go with video; "
+                "where a folder also holds photos, name its videos one by one"
+            )
         summary: Any
         if streaming:
             summary = follow(inputs, output, loaded, options, StreamOptions(**asdict(video)), execution)
         else:
             summary = find_in([Path(name) for name in inputs], output, loaded, options, execution)
     among = counted(summary.frames, "frame") if streaming else counted(summary.done, "photo")
+    if options.depth and not streaming:
+        among += f", and located {summary.diameters.total():,} of them"
     _say_outcome(summary, f"{counted(summary.objects, 'object')} in {among}", output, note=streaming)
     if summary.lot.warning:
         say(f"warning: {summary.lot.warning}", note=True)

@@ -25,6 +25,7 @@ _MOST_DOUBT = 0.15  # of the radius
 _LEAST_SUPPORT, _LEAST_VISIBLE = 0.2, 0.12  # of the mask's readings, and of the sphere
 _FAIR_SHARE = 0.25
 _NOT_FLAT, _PLAINLY_ROUND = 0.8, 1.5
+_LEAST_CRESCENT = 0.25  # of the radius of the fruit in front
 _JUMP, _MOST_PIECES = 0.015, 4  # a share of the depth
 _MOST_IN_CLUSTER, _LEAST_REST, _MOST_SIZE_RATIO = 8, 0.12, 2.6
 
@@ -132,7 +133,10 @@ def _separated(view: _View, part: _Part) -> list[_Part]:
 def _is_another(fit: _Fit, other: _Fit) -> bool:
     small, large = sorted((fit.sphere[3], other.sphere[3]))
     apart = np.linalg.norm(fit.sphere[:3] - other.sphere[:3]) > 0.8 * (small + large)
-    return bool(apart and large < _MOST_SIZE_RATIO * small and fit.roundness > _PLAINLY_ROUND)
+    # Smoothed depth has a ramp all around a fruit's rim, which also fits a sphere, straight behind it.
+    near, far = (sphere / sphere[2] for sphere in sorted((fit.sphere, other.sphere), key=lambda sphere: sphere[2]))
+    shows = math.dist(near[:2], far[:2]) + far[3] > (1 + _LEAST_CRESCENT) * near[3]
+    return bool(apart and shows and large < _MOST_SIZE_RATIO * small and fit.roundness > _PLAINLY_ROUND)
 
 
 def _joined(view: _View, parts: list[_Part]) -> list[_Part]:

@@ -13,6 +13,7 @@ MAX_DEPTH_PIXELS = 50_000_000
 PREVIEW = "an 8-bit picture is a preview, not depth; export the 16-bit frame"
 UNORGANIZED = "the cloud is unorganized; Pomona needs its points in the sensor's rows and columns"
 _LEAST_SIDE, _SAMPLE_STEP = 2, 16
+_SATURATED = 65535
 _MOST_METERS = 200  # no depth sensor reads most of a frame from farther away
 
 
@@ -42,7 +43,7 @@ class Camera:
 
     def meters(self, depth: ArrayLike) -> np.ndarray:
         """(H, W) float32. Whole numbers are multiplied by `depth_scale`, and floats are meters already. Depth of 0 or
-        less, NaN or inf is no reading, and gives NaN."""
+        less, 65535 in 16 bits, NaN or inf is no reading, and gives NaN."""
         values = np.asarray(depth)
         if values.ndim != 2 or values.dtype.kind not in "uif":
             raise PomonaError(f"depth must be numbers of shape (H, W), not {values.dtype} of shape {values.shape}")
@@ -65,7 +66,8 @@ class Camera:
         meters = np.multiply(
             values, 1 if values.dtype.kind == "f" else self.depth_scale or 1, dtype=np.float32, order="C"
         )
-        _mark_holes(meters.reshape(-1))
+        full = np.float32(_SATURATED) * np.float32(self.depth_scale or 1) if values.dtype.name == "uint16" else np.inf
+        _mark_holes(meters.reshape(-1), np.float32(full))
         _check_unit(meters[::_SAMPLE_STEP, ::_SAMPLE_STEP])
         return meters
 
@@ -84,9 +86,9 @@ def _off_center(across: float, down: float) -> bool:
 
 
 @kernel
-def _mark_holes(meters: np.ndarray) -> None:
+def _mark_holes(meters: np.ndarray, full: np.float32) -> None:
     for at in range(len(meters)):
-        meters[at] = meters[at] if 0 < meters[at] < np.inf else np.float32(np.nan)
+        meters[at] = meters[at] if 0 < meters[at] < full else np.float32(np.nan)
 
 
 @kernel

@@ -150,6 +150,9 @@ def test_photos_and_classes_that_come_and_go(serve, tabs, folder, scenes):
     settle(page)
     page.click("#add-class")
     expect(page.get_by_label("Name of class 3")).to_have_value("class 3")
+    page.keyboard.type("green apple\n")
+    wait_for(lambda: StrokeLog(folder / FILE_NAME).classes[3].name == "green apple")
+    expect(page.locator("#classes .row")).to_have_count(3)
     page.keyboard.press("ArrowRight")
     wait_for(lambda: paint(page, "3", (0.5, 0.5)) or len(StrokeLog(folder / FILE_NAME).painted()) == 2)
     page.click("#clear")
@@ -160,8 +163,9 @@ def test_photos_and_classes_that_come_and_go(serve, tabs, folder, scenes):
     page.reload()
     expect(page.locator("#notice")).to_contain_text("strokes on apples/orchard-01.jpg are left out")
     expect(page.get_by_title("apples/renamed.jpg")).to_be_attached()
+    expect(page.get_by_title("apples/orchard-01.jpg")).not_to_be_attached()
     page.click("#clear")
-    expect(page.locator("#notice")).to_have_text("Paint a stroke on a fruit.")
+    expect(page.locator("#notice")).to_contain_text("Paint a stroke on a fruit. The strokes on apples/orchard-01.jpg")
 
 
 def test_color_grading_and_depth(serve, tabs, folder, scenes):

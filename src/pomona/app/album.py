@@ -41,8 +41,10 @@ class Album:
         threading.Thread(target=self._list, daemon=True).start()
 
     def look_again(self) -> None:
-        """For photos that were added since."""
+        """For photos that were added or removed since."""
         if self.listed.is_set():
+            self._paths = {name: path for name, path in list(self._paths.items()) if path.exists()}
+            self.names = list(self._paths)
             self.listed.clear()
             threading.Thread(target=self._list, daemon=True).start()
 
@@ -77,7 +79,9 @@ class Album:
         return path
 
     def has(self, name: str) -> bool:
-        return (name in self._paths or name in self.all_names()) and self._paths[name].exists()
+        if name not in self._paths:
+            self.all_names()
+        return (path := self._paths.get(name)) is not None and path.exists()
 
     def all_names(self) -> list[str]:
         self._wanted.set()

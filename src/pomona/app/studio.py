@@ -111,12 +111,18 @@ class Studio:
             examples = [self._kept(f"photo {name}", key, lambda name=name: example(name)) for name, key in keys.items()]
             areas = sum((class_areas(example.truth.classes) for example in examples), np.zeros(256))
             if not areas[1:UNLABELED].any():
-                raise NotYetError("Paint a stroke on a fruit.")
+                raise NotYetError(f"Paint a stroke on a fruit. {self.left_out()}".strip())
             if not areas[0]:
                 raise NotYetError("Now choose background, and paint on what is not fruit.")
             return teach_quickly(examples, classes, self._method(method))
 
         return self._kept(method, (keys, classes), taught)
+
+    def left_out(self) -> str:
+        with self.log() as log:
+            painted = log.painted()
+        gone = [name for name in painted if not self.album.has(name)]
+        return f"The strokes on {gone[0]} are left out, because that photo is not in the folder." if gone else ""
 
     def good_photos(self, current: str) -> list[str]:
         """Those that were marked so, or else the one on show."""

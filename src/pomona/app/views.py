@@ -90,7 +90,6 @@ def _objects(objects: Objects, colors: dict[str, str]) -> View:
 def _found(studio: Studio, recipe: Recipe, finder: Finder, whole: np.ndarray, small: np.ndarray) -> View:
     pixel_map, objects = finder.preview(whole, small)
     with studio.log() as log:
-        painted = log.painted()
         own = {one.name.strip(): label_color(label) for label, one in log.classes.items() if recipe.mode == "teach"}
     colors = {name: own.get(name, class_color(index)) for index, name in enumerate(finder.class_names[1:], 1)}
     layer = (
@@ -98,8 +97,7 @@ def _found(studio: Studio, recipe: Recipe, finder: Finder, whole: np.ndarray, sm
         if recipe.doubt and recipe.mode == "teach"
         else {"tint": tint_of(pixel_map.classes, list(colors.values()))}
     )
-    gone = [name for name in painted if recipe.mode == "teach" and not studio.album.has(name)]
-    warning = f"The strokes on {gone[0]} are left out, because that photo is not in the folder." if gone else None
+    warning = (recipe.mode == "teach" and studio.left_out()) or None
     return _objects(objects, colors) | layer | {"warning": warning}
 
 

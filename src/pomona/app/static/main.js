@@ -21,7 +21,7 @@ const folder = await strip.more();
 const recipeKey = `pomona-recipe ${folder.key}`;
 const recipe = { ...USUAL, photo: strip.names[0] ?? "", ...JSON.parse(sessionStorage.getItem(recipeKey) ?? localStorage.getItem(recipeKey)) };
 const showRecipe = bindRecipe(recipe, choose);
-const tool = { label: 2, erasing: false, stroke: null };
+const tool = { label: 2, erasing: false, stroke: null, naming: false };
 let state = { revision: -1, classes: [], painted: [], good: [], marks: [], can_undo: {}, can_redo: {} };
 let view = null;
 let troubled = false;
@@ -90,6 +90,8 @@ function show() {
     onChoose: chooseClass,
     onChange: ({ label, name, scene }) => mark({ do: "class", label, name, scene }),
   });
+  const newName = tool.naming && $("classes").children[tool.label - 1]?.querySelector("input");
+  if (newName) (tool.naming = false), newName.focus(), newName.select();
   showColors(recipe.colors, view, (color) => choose({ colors: recipe.colors.filter((one) => one !== color) }));
   showGrading(view, state.good.length);
   showSurfaces(view);
@@ -200,7 +202,7 @@ const clicks = {
     if (outbox.waiting().some((one) => one.do === "class" && !one.label)) return;
     let number = state.classes.length;
     while (state.classes.some((one) => one.name.toLowerCase() === `class ${number}`)) number++;
-    Object.assign(tool, { label: state.classes.length + 1, erasing: false });
+    Object.assign(tool, { label: state.classes.length + 1, erasing: false, naming: true });
     mark({ do: "class", name: `class ${number}` });
   },
   async camera() {

@@ -77,9 +77,9 @@ def _painted(log: StrokeLog, photos: Sequence[Path]) -> LabelSet:
     readers: dict[int, TruthReader] = {
         places[name]: partial(truth_of, log.photos[name].paint, indices) for name in log.painted() if name in places
     }
+    warn_passed_over([name for name in log.painted() if name not in places], "strokes without a photo")
     if not readers:
         raise PomonaError(f"{log.path}: has no strokes on these photos")
-    warn_passed_over([name for name in log.painted() if name not in places], "strokes without a photo")
     return LabelSet(list(classes.names[1:]), readers, classes.scene, partial=True)
 
 

@@ -20,6 +20,7 @@ from pomona.io.addresses import public_name
 from pomona.io.video import VideoWriter
 from pomona.samples.depth import CANOPY_CLASSES, canopy
 from pomona.samples.folders import write_depth_scenes, write_video
+from pomona.samples.moving import belt, coffee_sprites
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -58,6 +59,14 @@ def test_grade_a_video(cli, recording, sorter, tmp_path):
     assert len(rows_of(tmp_path / "objects.csv")) == int(row["count"]) == int(row["crossed_right_grain"]) == count
     assert len(list(pomona.open_video(tmp_path / "videos/belt.mp4"))) == int(row["frames"]) == len(list(sorter[1]))
     assert "New objects over time" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.filterwarnings("ignore:.*too few")
+@pytest.mark.parametrize("in_view", [2, 25])
+def test_a_grader_learns_each_bean_of_a_video_once(tmp_path, in_view):
+    write_video(tmp_path / "good.mp4", belt(1, coffee_sprites(1)[0], 20, in_view=in_view))
+    facts = pomona.teach_grader(tmp_path / "good.mp4").calibrated
+    assert 18 <= facts.samples + facts.set_aside <= 20
 
 
 def test_a_bad_video_fails_alone_and_finished_ones_are_not_done_again(cli, recording, tmp_path):

@@ -116,6 +116,24 @@ def test_one_swollen_view_does_not_give_the_size(count):
     assert followed(frames)[1][0]["width_px"] == pytest.approx(18, abs=1.5)
 
 
+@pytest.mark.parametrize("lanes", [[60], [15, 45, 75, 105]])
+@pytest.mark.parametrize("spacing", [190, 215, 240])
+def test_what_enters_an_empty_belt_is_not_what_just_left(rng, lanes, spacing):
+    places = [
+        [(22 * step - spacing * row - 20, y) for row in range(10) for y in lanes] for step in range(spacing // 2 + 5)
+    ]
+    frames = [
+        one._replace(image=one.image + rng.integers(0, 4, one.image.shape, np.uint8)) for one in frames_of(places)
+    ]
+    assert len(followed(frames)[1]) == 10 * len(lanes)
+
+
+def test_what_waits_on_a_standing_belt_is_timed_once_it_moves():
+    places = [[(30 + 6 * max(step - 20, 0), y) for y in (30, 80)] for step in range(50)]
+    events = followed(frames_of(places), ejector="x=240")[0]
+    assert [one.eject_time_s for one in events] == pytest.approx([(20 + 210 / 6) / 30] * 2, abs=0.03)
+
+
 def test_sparse_matching_costs_as_little_as_dense(rng):
     for _ in range(50):
         pairs = np.unique(rng.integers(0, 9, (20, 2)), axis=0)
@@ -128,7 +146,8 @@ def test_sparse_matching_costs_as_little_as_dense(rng):
 
 def test_two_false_objects_do_not_outvote_the_picture():
     before, now = np.array([[100.0, 20], [360, 260], [600, 300]]), np.array([[586.0, 300]])
-    assert likeliest_shift(before, np.ones(3), np.full(3, 90), now, None, np.array([-14.0, 0])).tolist() == [-14, 0]
+    shift = likeliest_shift(before, np.ones(3), np.full(3, 90), now, None, np.array([-14.0, 0]), (640, 480))
+    assert shift.tolist() == [-14, 0]
 
 
 def test_transparent_pixels_are_no_objects():

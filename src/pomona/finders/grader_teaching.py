@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from pomona.compute.threads import one_blas_thread
 from pomona.errors import PomonaError, PomonaWarning, blaming
 from pomona.finders.finder import Finder
 from pomona.finders.grader import Calibrated, Grader
+from pomona.finders.tracker import each_object_once
 from pomona.finders.tray import TrayFinder
 from pomona.grading.descriptors import TRAITS, TYPICAL_PIXELS, describe, pixel_sizes
 from pomona.grading.ellipses import fit_ellipses, samples_in
@@ -27,7 +29,8 @@ from pomona.objects.table import Objects
 from pomona.pixels.photo import ChannelOrder, split_alpha
 from pomona.progress import Progress, silent
 
-_PHOTOS_FOR_SIZE, _FRAMES = 15, 12
+_Work = Callable[[np.ndarray, Objects], Any]
+_PHOTOS_FOR_SIZE, _MOST_FRAMES = 15, 1000
 _REJECTED = 2.5  # times the worst good score
 
 
@@ -101,9 +104,13 @@ def fit_grader(
     if bad is not None and method == "ellipses":
         raise PomonaError("the ellipses method learns from good samples only; --bad goes with --method full")
     finder = finder or TrayFinder(background="first-row" if method == "ellipses" else "smooth")
-    photos, defects, in_mm = _good_photos(good), _by_kind(bad), scale is not None
+    defects, in_mm = _by_kind(bad), scale is not None
+    video = (
+        Path(str(good)) if isinstance(good, str | os.PathLike) and Path(good).suffix.lower() in VIDEO_SUFFIXES else None
+    )
+    photos = [] if video else listed_photos(good)
 
-    def each(what: str, some: Sequence[Photo], work: Callable[[np.ndarray, Objects], Any]) -> list[Any]:
+    def each(what: str, some: Sequence[Photo], work: _Work) -> list[Any]:
         results = []
         for number, photo in enumerate(some):
             progress(what, number, len(some))
@@ -111,18 +118,32 @@ def fit_grader(
             with blaming(photo if isinstance(photo, Path) else name):
                 objects = finder.find(pixels, scale=scale)
                 objects = objects.where(~objects.touches_border)
-            if not (len(objects) or _is_video(good)):
+            if not len(objects):
                 warnings.warn(f"{name}: no whole object found", PomonaWarning, stacklevel=1)
             results.append((objects.columns, work(split_alpha(pixels)[0], objects)))
         return results
 
+    def each_good(what: str, work: _Work, most: int) -> list[Any]:
+        """Two views of one object would make held-out scores too good, so a video gives only one."""
+        if not video:
+            return each(what, evenly_at_most(photos, most), work)
+        from pomona.io.video import open_video
+
+        results: list[Any] = []
+        with open_video(video) as frames, blaming(video.name):
+            for image, objects in islice(each_object_once(finder, frames, scale), most):
+                progress(what, len(results), most)
+                results.append((objects.columns, work(image, objects)))
+        if not results:
+            raise PomonaError(f"{video}: no whole object shows in two frames")
+        return results
+
     pitch = 1.0
     if method == "full":
-        sample = evenly_at_most(photos, _PHOTOS_FOR_SIZE)
-        pitches = each(
+        pitches = each_good(
             "Sizing",
-            sample,
             lambda _, found: pixel_sizes(found, in_mm) * np.maximum(1, found.length_px / TYPICAL_PIXELS),
+            _PHOTOS_FOR_SIZE,
         )
         pitch = float(np.median(known)) if len(known := np.concatenate([values for _, values in pitches])) else pitch
 
@@ -130,10 +151,11 @@ def fit_grader(
         return describe(image, objects, pitch, in_mm)
 
     columns, samples = zip(
-        *each("Reading good samples", photos, traits if method == "full" else samples_in), strict=True
+        *each_good("Reading good samples", traits if method == "full" else samples_in, len(photos) or _MOST_FRAMES),
+        strict=True,
     )
     if (count := sum(map(len, samples))) < LEAST_SAMPLES:
-        raise PomonaError(f"the good photos hold {count} whole objects, and teaching needs at least {LEAST_SAMPLES}")
+        raise PomonaError(f"the good samples hold {count} whole objects, and teaching needs at least {LEAST_SAMPLES}")
     judge: Judge
     with one_blas_thread():
         if method == "full":
@@ -145,19 +167,6 @@ def fit_grader(
         else:
             judge, scores = fit_ellipses([sample for photo in samples for sample in photo])
     return FittedGrader(finder, judge, Baseline.of(list(columns), in_mm), scores, count - len(scores))
-
-
-def _is_video(good: Pictures) -> bool:
-    return isinstance(good, str | os.PathLike) and Path(good).suffix.lower() in VIDEO_SUFFIXES
-
-
-def _good_photos(good: Pictures) -> list[Photo]:
-    """A belt's grader should learn from its own camera and compression, so a video's frames serve as photos."""
-    if not _is_video(good):
-        return listed_photos(good)
-    from pomona.io.video import spaced_frames
-
-    return list(spaced_frames(Path(str(good)), _FRAMES))
 
 
 def _by_kind(bad: Pictures | Mapping[str, Pictures] | None) -> list[tuple[str, Photo]]:

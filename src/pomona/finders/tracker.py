@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from itertools import compress
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -176,13 +178,15 @@ class Tracker:
         return events
 
     def _is_ripe(self, track: Track) -> bool:
-        if not self._lacks(track) and (
-            track.clear_views >= LEAST_VIEWS or (track.views >= MOST_WAIT and track.quality[0])
-        ):
+        """With an ejector it also waits for a velocity to trust, but not past its last chance."""
+        was_inside = track.quality[0]
+        sure = track.clear_views >= LEAST_VIEWS or (track.views >= MOST_WAIT and was_inside)
+        ripe = bool(sure) and not self._lacks(track)
+        if not (self.ejector and was_inside):
+            return ripe
+        if ripe and (track.moves_steadily() or track.latest.columns["touches_border"][track.latest.at]):
             return True
-        if self.ejector and track.quality[0]:
-            return 0 < self.ejector.seconds_until(track.path[-1][1:], track.velocity(), self._size) < 2 * self._step_s
-        return False
+        return 0 < self.ejector.seconds_until(track.path[-1][1:], track.velocity(), self._size) < 2 * self._step_s
 
     def _event(self, kind: str, track: Track, **more: Any) -> Event:
         latest, velocity = track.latest.values(), track.velocity()
@@ -208,6 +212,22 @@ class Tracker:
                 values = (best.time_s, track.first_s, track.latest.time_s, track.views, crossed)
                 self._on_row(row | dict(zip(TRACK_COLUMNS, values, strict=True)))
         return events
+
+
+def each_object_once(
+    finder: Finder, frames: Iterable[Frame], scale: Scale | None
+) -> Iterator[tuple[np.ndarray, Objects]]:
+    """Frames with those of their objects that show whole for the first time, and are no flicker."""
+    tracker, taken = Tracker(finder, scale=scale), WeakSet[Track]()
+    for frame in frames:
+        tracker.update(*frame)
+        assert tracker._seen
+        objects, owners = tracker._seen
+        sure = [one.views > 1 and (one.clear_views > 0 or one.views >= MOST_WAIT) and not one.doubled for one in owners]
+        new = np.array(sure, bool) & np.array([one not in taken for one in owners], bool) & ~objects.touches_border
+        if new.any():
+            taken.update(compress(owners, new))
+            yield frame.image, objects.where(new)
 
 
 def _verdict(track: Track) -> dict[str, Any]:

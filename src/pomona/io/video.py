@@ -201,17 +201,6 @@ def open_video(source: str | int | os.PathLike[str]) -> Video:
     return LiveVideo(name) if isinstance(source, str | int) and is_live(name) else Video(name)
 
 
-def spaced_frames(path: Path, least: int) -> list[np.ndarray]:
-    """Between `least` and twice as many frames from all through a file, or all that it has."""
-    kept, stride = [], 1
-    with Video(str(path)) as video:
-        for number, frame in enumerate(video):
-            kept += [frame.image] * (number % stride == 0)
-            if len(kept) == 2 * least:
-                kept, stride = kept[::2], 2 * stride
-    return kept
-
-
 class VideoWriter:
     """H.264 with the frames' own times. It is written in fragments, so it plays up to wherever it ends."""
 

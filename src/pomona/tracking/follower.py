@@ -42,7 +42,7 @@ class Follower:
             self._usual_area = statistics.median(usual)
         single &= objects.area_px > _LEAST_OF_USUAL * self._usual_area
         found = Found(centers, extents, inside, single, math.sqrt(self._usual_area))
-        ours, theirs = self.boxes.follow(seconds, self._motion.shift_to(image, objects.ids), found)
+        ours, theirs = self.boxes.follow(seconds, self._motion.shift_to(image, objects.ids), found, image.shape[1::-1])
         self._reunite(ours)
         known = dict(zip(theirs.tolist(), ours.tolist(), strict=True))
         born = [at for at in range(len(objects)) if at not in known]

@@ -60,7 +60,9 @@ class Boxes:
         new["center"], new["last"], new["extent"], new["gain"], new["hits"] = centers, centers, extents, 1, 1
         self.state = np.concatenate([self.state, new])
 
-    def follow(self, seconds: float, picture_shift: np.ndarray | None, found: Found) -> tuple[np.ndarray, np.ndarray]:
+    def follow(
+        self, seconds: float, picture_shift: np.ndarray | None, found: Found, frame: tuple[int, ...]
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Move on by `seconds`, and match. Returns positions among the kept boxes, and among the found ones."""
         state = self.state
         fresh = state["unseen"] == 0
@@ -68,7 +70,13 @@ class Boxes:
         seen = state[fresh]
         steady = None if self._velocity is None else self._velocity * seconds
         shift = likeliest_shift(
-            seen["center"], seen["gain"], seen["extent"].max(1), found.centers[found.inside], steady, picture_shift
+            seen["center"],
+            seen["gain"],
+            seen["extent"].max(1),
+            found.centers[found.inside],
+            steady,
+            picture_shift,
+            frame,
         )
         matches = self._match(shift, seconds, found)
         # The objects themselves tell the motion at their own depth, which the picture as a whole does not.

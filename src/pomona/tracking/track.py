@@ -10,6 +10,7 @@ import numpy as np
 from pomona.tracking.lines import Point
 
 _PATH, _KEPT_VIEWS = 8, 32
+_JITTER, _STRAY = 2.0, 0.04  # pixels, and a share of the way traveled
 
 
 class View(NamedTuple):
@@ -75,6 +76,16 @@ class Track:
             for axis in (1, 2)
         )
         return x, y
+
+    def moves_steadily(self) -> bool:
+        """Not so on a belt that stands, starts or stops."""
+        velocity, (first_s, *first) = self.velocity(), self.path[0]
+        way = math.hypot(*velocity) * (self.path[-1][0] - first_s)
+        strays = (
+            math.dist((x - velocity[0] * (time - first_s), y - velocity[1] * (time - first_s)), first)
+            for time, x, y in self.path
+        )
+        return way > _JITTER and max(strays) < _JITTER + _STRAY * way
 
     def grading(self) -> View | None:
         """The one with the median score, so that one bad view decides nothing."""

@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from pomona import ColorFinder, Frame, PomonaError, Scale, Tracker, TrayFinder
 from pomona.samples.moving import orchard_pass
 from pomona.tracking.matching import _NO_MATCH, _cheapest
-from pomona.tracking.motion import likeliest_shift
+from pomona.tracking.motion import PictureMotion, likeliest_shift
 
 SHAPE = (120, 200)
 
@@ -148,6 +148,12 @@ def test_two_false_objects_do_not_outvote_the_picture():
     before, now = np.array([[100.0, 20], [360, 260], [600, 300]]), np.array([[586.0, 300]])
     shift = likeliest_shift(before, np.ones(3), np.full(3, 90), now, None, np.array([-14.0, 0]), (640, 480))
     assert shift.tolist() == [-14, 0]
+
+
+def test_the_ghost_that_compression_leaves_on_an_empty_belt_is_no_motion():
+    motion, ids = PictureMotion(), np.zeros(SHAPE, np.int32)
+    motion.shift_to(next(frames_of([[(140, 60)]])).image, ids)
+    assert motion.shift_to(30 + next(frames_of([[(80, 60)]])).image // 100, ids) is None
 
 
 def test_transparent_pixels_are_no_objects():

@@ -1,6 +1,5 @@
 """How far the scene moved between two frames, whether the camera or a belt moved it."""
 
-import math
 from typing import TypeGuard
 
 import cv2
@@ -43,7 +42,7 @@ def _fits(earlier: np.ndarray, later: np.ndarray, shift: tuple[float, float]) ->
         picture[max(way * y, 0) : height + min(way * y, 0), max(way * x, 0) : width + min(way * x, 0)]
         for picture, way in ((earlier, -1), (later, 1))
     )
-    return float((one * other).sum()) > _LEAST_LIKENESS * math.sqrt(np.square(earlier).sum() * np.square(later).sum())
+    return bool(2 * (one * other).sum() > _LEAST_LIKENESS * (np.square(earlier) + np.square(later)).sum())
 
 
 def likeliest_shift(

@@ -168,3 +168,16 @@ def test_the_command_line_shows_the_features(cli, dataset, tmp_path):
     assert {row["class"] for row in rows_of(tmp_path / "objects.csv")} == {"red"}
     assert cv2.imread(tmp_path / "features/orchard-05.jpg").shape == (960, 1280, 3)
     assert "features/orchard-05.jpg" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("radius", [22, 45, 70])
+@pytest.mark.parametrize("gap", [0, 0.15, 0.4])
+@pytest.mark.parametrize("staggered", [0, 1])
+def test_glossy_fruit_that_lie_close_together_stay_apart(rng, radius, gap, staggered):
+    canvas, pitch = Canvas((600, 800), rng), (2 + gap) * radius
+    canvas.image[:] = (0.2, 0.3, 0.2)
+    for column, row in np.ndindex(4, 3):
+        center = pitch * np.array([column + staggered * (row % 2) / 2, row * (0.866 if staggered else 1)]) + 90
+        canvas.ball(center, radius, ((0.85, 0.15, 0.15),) * 2, canvas.new_object(1), gloss=1.1)
+    found = ColorFinder("red").find(canvas.photograph("").image)
+    np.testing.assert_allclose(found.area_px, [np.pi * radius**2] * 12, rtol=0.15)

@@ -7,9 +7,9 @@ from scipy import ndimage
 from skimage.morphology import reconstruction
 
 from pomona.objects.extract import COLUMNS, ObjectRules, extract_objects
-from pomona.objects.split import split
 from pomona.pixels.mending import fill_holes
 from pomona.pixels.pixel_map import PixelMap
+from pomona.pixels.split import split
 from pomona.pixels.truth import Classes
 from pomona.pixels.views import center_cue
 

@@ -10,16 +10,14 @@ from pydantic import BaseModel, Field
 from pomona.compute.jit import kernel
 from pomona.objects.grains import fill_single_grains, regroup
 from pomona.objects.measure import MEASURES, measure
-from pomona.objects.split import renumber, split
 from pomona.objects.table import Objects
 from pomona.pixels.mending import bridge, fill_holes
 from pomona.pixels.pixel_map import PixelMap
+from pomona.pixels.split import DISTANCE_NOISE, renumber, split
 from pomona.pixels.truth import Classes
 
 COLUMNS = ("object", "class", *MEASURES, "confidence")
-# The least dip and the least peak that mean another object. The grid alone ripples a distance map by one cell.
-_DISTANCE_NOISE = (1.0, 2.0)
-_CUE_NOISE = (0.02, 0.25)
+_CUE_NOISE = (0.02, 0.25)  # the least dip and the least peak that mean another object
 
 
 class ObjectRules(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True):
@@ -81,7 +79,7 @@ def find_candidates(pixel_map: PixelMap, counted: np.ndarray, rules: ObjectRules
     if reach:
         fill_holes(joined, largest_hole)
     if pixel_map.cue is None:
-        relief, noise = cv2.distanceTransform(joined, cv2.DIST_L2, 5).clip(max=side), _DISTANCE_NOISE
+        relief, noise = cv2.distanceTransform(joined, cv2.DIST_L2, 5).clip(max=side), DISTANCE_NOISE
     else:
         relief, noise = _bridged_cue(pixel_map.cue, mask, joined, reach, _CUE_NOISE[1]), _CUE_NOISE
     ids, peaks = split(joined, relief, rules.split_depth, *noise)

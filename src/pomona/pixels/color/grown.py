@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from pydantic import Field
 
+from pomona.pixels.color.gaps import gaps_between_fruit
 from pomona.pixels.color.growing import best_circle, color_planes, grow, survey_cores
 from pomona.pixels.color.names import CHROMA_AXES, Color
 from pomona.pixels.color.published import ColorSettings
@@ -99,6 +100,7 @@ def _fruit(planes: np.ndarray, color: Color) -> np.ndarray:
     radius = round(np.clip(_NOTCH * usual_depth, *_NOTCH_RADII))
     closed = bridge(mask, radius)
     fill_holes(closed, max(_LARGEST_HOLE, 2 * usual_depth**2))
+    closed -= gaps_between_fruit(mask, closed, usual_depth)
     # What is both thin and dull is a bridge to a neighbor, or the twig that a fruit hangs on.
     disk = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(_THIN * radius) + 1,) * 2)
     strong = match > np.append(np.inf, _DULL * best).astype(np.float32).take(ids)

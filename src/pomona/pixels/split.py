@@ -6,6 +6,8 @@ from pomona.compute.jit import inlined, kernel
 from pomona.compute.sorting import order_of
 from pomona.pixels.mending import root_of
 
+DISTANCE_NOISE = (1.0, 2.0)
+"""The least dip and the least peak of a distance map, which the grid alone ripples by one cell."""
 _NEIGHBORS = ((-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1))
 _RECENT_PAIRS = 4096
 

@@ -1,3 +1,6 @@
+import json
+import shutil
+
 import numpy as np
 import pytest
 from helpers import disk
@@ -48,3 +51,16 @@ def test_pandas_and_supervision(objects):
     detections = pomona.to_supervision(objects[1:], ("background", "red", "blue"))
     assert (detections.class_id.tolist(), detections.area.tolist()) == ([2, 1], objects.area_px[1:].tolist())
     assert len(pomona.to_supervision(objects[:0])) == len(pomona.to_pandas(objects[:0])) == 0
+
+
+@pytest.mark.parametrize("labels", ["coco.json", "yolo", "masks"])
+def test_a_run_reads_back_where_a_subfolder_repeats_a_name(cli, dataset, model, tmp_path, labels):
+    for photo, name in zip(
+        sorted((dataset / "check/images").iterdir()), ["a.jpg", "2/a.jpg", "3/2/a.jpg"], strict=True
+    ):
+        (tmp_path / "in" / name).parent.mkdir(parents=True)
+        shutil.copy(photo, tmp_path / "in" / name)
+    cli("find", tmp_path / "in", "--model", model, "--write", "masks,coco,yolo", "-o", tmp_path / "out")
+    scored = json.loads(cli("score", tmp_path / "out", "--truth", tmp_path / "out" / labels, "--json").stdout)
+    assert scored["photos"] == 3
+    assert scored["iou"] > 0.9

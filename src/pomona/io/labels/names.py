@@ -6,6 +6,8 @@ import yaml
 from pydantic import BaseModel
 
 from pomona.errors import blaming
+from pomona.io.output import read_run
+from pomona.io.photos import OUTPUT_MARK
 
 NAME_FILES = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt", "class_names.txt", "obj.names")
 
@@ -25,9 +27,11 @@ def read_names(path: Path) -> dict[int, str]:
 
 
 def names_near(folder: Path) -> dict[int, str]:
-    """Names from the folder or the two above it, where exports put them. Empty if there are none."""
+    """Names from the folder or the two above it, where exports put them, or a run's for its masks; or none."""
     for parent in [folder.absolute(), *folder.absolute().parents][:3]:
         for name in NAME_FILES:
             if (parent / name).is_file():
                 return read_names(parent / name)
+        if (parent / OUTPUT_MARK).is_dir() and (parent / "masks") in (folder.absolute(), *folder.absolute().parents):
+            return dict(enumerate(read_run(parent).get("classes", ())))
     return {}

@@ -8,6 +8,7 @@ from pomona.errors import PomonaError, warn_passed_over
 from pomona.io.photos import PHOTO_SUFFIXES
 from pomona.pixels.truth import name_key
 
+_Likeness = tuple[int, bool, bool]
 MASK_ENDINGS = ("_mask", "-mask", ".mask", "_label", "_labels", "_strokes")
 _LAYOUT_FOLDERS = ("images", "jpegimages", "labels", "masks", "annotations", "..")
 
@@ -19,16 +20,21 @@ def pair_with_photos(named: list[str], photos: Sequence[Path], source: Path, *, 
     by_stem = defaultdict(list)
     for number, photo in enumerate(photo_paths):
         by_stem[photo.stem].append(number)
-    claims = defaultdict(list)
+    fitting = {}
     for number, name in enumerate(named):
         label = PurePosixPath(name_key(name).replace("\\", "/"))
         stems = [label.name, label.stem, PurePosixPath(label.stem).stem if _names_photo(label.stem) else ""]
         stems += [label.stem.removesuffix(ending) for ending in MASK_ENDINGS]
         candidates = next((by_stem[stem] for stem in stems if stem in by_stem), [])
-        fits = [(_likeness(label, photo_paths[candidate]), candidate) for candidate in candidates]
-        if fits:
-            likeness, best = _single_best(fits, lambda at: str(photos[at]), f"{source}: the labels for {name} fit")
-            claims[best].append((likeness, number))
+        if candidates:
+            fitting[number] = [(_likeness(label, photo_paths[candidate]), candidate) for candidate in candidates]
+    claims: defaultdict[int, list[tuple[_Likeness, int]]] = defaultdict(list)
+    for number, fits in sorted(fitting.items(), key=lambda one: max(one[1])[0], reverse=True):
+        # Of photos that fit equally, one that has closer labels of its own is not meant.
+        best = max(fits)[0]
+        free = [fit for fit in fits if fit[0] == best and all(other <= best for other, _ in claims.get(fit[1], ()))]
+        complaint = f"{source}: the labels for {named[number]} fit"
+        claims[_single_best(free or fits, lambda at: str(photos[at]), complaint)[1]].append((best, number))
     # Where a folder of photos has its own folder of labels, a namesake in another one is another split's.
     mirrored = {photos[photo].parent for photo, own in claims.items() if max(own)[0][0]}
     paired = {
@@ -55,7 +61,7 @@ def _names_photo(name: str) -> bool:
     return PurePosixPath(name).suffix in PHOTO_SUFFIXES
 
 
-def _likeness(label: PurePosixPath, photo: PurePosixPath) -> tuple[int, bool, bool]:
+def _likeness(label: PurePosixPath, photo: PurePosixPath) -> _Likeness:
     """How many enclosing folders have the same names, and whether the label names the photo's suffix too."""
     ours, theirs = (
         [part for part in reversed(path.parent.parts) if part not in _LAYOUT_FOLDERS] for path in (label, photo)
@@ -66,8 +72,8 @@ def _likeness(label: PurePosixPath, photo: PurePosixPath) -> tuple[int, bool, bo
 
 
 def _single_best(
-    scored: list[tuple[tuple[int, bool, bool], int]], name_of: Callable[[int], str], complaint: str
-) -> tuple[tuple[int, bool, bool], int]:
+    scored: list[tuple[_Likeness, int]], name_of: Callable[[int], str], complaint: str
+) -> tuple[_Likeness, int]:
     best, *others = sorted(scored, reverse=True)
     if others and others[0][0] == best[0]:
         raise PomonaError(f"{complaint} both {name_of(others[0][1])} and {name_of(best[1])}")

@@ -175,3 +175,11 @@ def test_the_command_line_from_teaching_to_scoring(cli, good, tmp_path):
     assert (page.count("data:image/jpeg"), page.count("&lt;b&gt;")) == (4, 2)
     figures = json.loads(cli("score", tmp_path / "out", "--truth", tmp_path / "check", "--json").stdout)
     assert [figures[name] for name in ("auroc", "good_rejected", "defects_caught")] == pytest.approx([0.8, 0, 0.8])
+
+
+def test_ellipses_learn_neither_a_vignetted_sheet_nor_a_few_bad_kernels():
+    scene = tray(3, defects=2 * DEFECTS)
+    with pytest.warns(pomona.PomonaWarning, match="first row"):
+        grader = pomona.teach_grader([scene.image], method="ellipses", false_reject=0.05)
+    assert grader.calibrated.samples + grader.calibrated.set_aside == len(scene.truth.boxes)
+    assert 2 <= grader.calibrated.set_aside <= (grader.grade(scene.image).verdict == "reject").sum() <= 14

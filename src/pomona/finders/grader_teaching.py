@@ -31,6 +31,7 @@ from pomona.progress import Progress, silent
 
 _Work = Callable[[np.ndarray, Objects], Any]
 _PHOTOS_FOR_SIZE, _MOST_FRAMES = 15, 1000
+_AGREEMENT = 0.7
 _REJECTED = 2.5  # times the worst good score
 
 
@@ -50,7 +51,7 @@ def teach_grader(
     `good` is a folder, a video, or a list of files or arrays. `bad` adds known defects: a folder with a subfolder per
     kind, or photos by kind. `method` is "full" or "ellipses". The threshold rejects the share `false_reject` of good
     objects.
-    The `finder` is a TrayFinder unless given; for "ellipses" it takes its background from the first row.
+    The `finder` is a TrayFinder unless given; for "ellipses" its background is the first row, where that fits.
     """
     if not 0 < false_reject <= 0.5:
         raise PomonaError(f"the false-reject rate must be above 0 and at most 0.5, not {false_reject}")
@@ -103,12 +104,14 @@ def fit_grader(
         raise PomonaError(f"the method must be full or ellipses, not {method!r}")
     if bad is not None and method == "ellipses":
         raise PomonaError("the ellipses method learns from good samples only; --bad goes with --method full")
-    finder = finder or TrayFinder(background="first-row" if method == "ellipses" else "smooth")
     defects, in_mm = _by_kind(bad), scale is not None
     video = (
         Path(str(good)) if isinstance(good, str | os.PathLike) and Path(good).suffix.lower() in VIDEO_SUFFIXES else None
     )
     photos = [] if video else listed_photos(good)
+    finder = finder or (
+        _as_published(load_photo(photos[0], 0, order)[1]) if method == "ellipses" and photos else TrayFinder()
+    )
 
     def each(what: str, some: Sequence[Photo], work: _Work) -> list[Any]:
         results = []
@@ -167,6 +170,16 @@ def fit_grader(
         else:
             judge, scores = fit_ellipses([sample for photo in samples for sample in photo])
     return FittedGrader(finder, judge, Baseline.of(list(columns), in_mm), scores, count - len(scores))
+
+
+def _as_published(photo: np.ndarray) -> Finder:
+    """The first row stands for the background only under even light."""
+    published, smooth = TrayFinder(background="first-row"), TrayFinder()
+    one, other = published.segment(photo) > 0, smooth.segment(photo) > 0
+    if np.count_nonzero(one & other) >= _AGREEMENT * np.count_nonzero(one | other):
+        return published
+    warnings.warn("the first row is unlike the rest of the background, so --tray is used", PomonaWarning, stacklevel=4)
+    return smooth
 
 
 def _by_kind(bad: Pictures | Mapping[str, Pictures] | None) -> list[tuple[str, Photo]]:

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from pomona.compute.sampling import evenly_at_most
-from pomona.grading.judge import Judgment, held_out_scores
+from pomona.grading.judge import LEAST_SAMPLES, Judgment, held_out_scores, robust_deviations
 from pomona.grading.regions import eroded, mean_shift_regions, merged
 from pomona.objects.table import Objects
 from pomona.pixels.model import Arrays, stored_floats
 
 PLANES = {"RG": [0, 1], "GB": [1, 2], "BR": [2, 0]}
 _SHOWN_COLORS = 400
+_FAR_COLOR, _LEAST_SPREAD = 4.0, 2.0  # deviations, and levels
 
 
 class Ellipse(NamedTuple):
@@ -108,7 +110,11 @@ def judge_around(colors: np.ndarray) -> EllipseJudge:
 
 
 def fit_ellipses(samples: Sequence[Sample]) -> tuple[EllipseJudge, np.ndarray]:
-    """The judge, and the samples' held-out scores."""
+    """The judge, and the held-out scores of the samples that it kept. One of another color would widen the ellipses
+    for all, so it is set aside."""
+    colors = np.array([sample.merged.mean(0) for sample in samples])
+    usual = np.abs(robust_deviations(np.hstack([colors, np.diff(colors)]), _LEAST_SPREAD)).max(1) < _FAR_COLOR
+    samples = list(compress(samples, usual)) if usual.sum() >= LEAST_SAMPLES else samples
 
     def fitted(chosen: Sequence[int] | np.ndarray) -> EllipseJudge:
         return judge_around(np.vstack([samples[index].merged for index in chosen]))

@@ -10,7 +10,7 @@ from pomona.compute.jit import kernel
 from pomona.compute.sampling import evenly_at_most
 from pomona.errors import PomonaError
 from pomona.grading.descriptors import SHAPE_TRAITS, TRAITS, describe
-from pomona.grading.judge import LEAST_SAMPLES, Judgment, held_out_scores
+from pomona.grading.judge import LEAST_SAMPLES, Judgment, held_out_scores, robust_deviations
 from pomona.objects.table import Objects
 from pomona.pixels.model import Arrays, stored_floats
 
@@ -115,12 +115,6 @@ def _fitted(good: np.ndarray, pitch: float, in_mm: bool) -> FullJudge:
     return FullJudge(center, spread, whitening, references, references[:0], (), pitch, in_mm)
 
 
-def _robust_deviations(values: np.ndarray, least_spread: np.ndarray | float) -> np.ndarray:
-    gaps = values - np.median(values, axis=0)
-    # From the 85th percentile, so that a trait with two common values, like a bean's two faces, has no outliers.
-    return gaps / np.hypot(np.quantile(np.abs(gaps), 0.85, axis=0) / 1.44, least_spread)
-
-
 def fit_full(
     good: np.ndarray, bad: np.ndarray, bad_kinds: Sequence[str], pitch: float, in_mm: bool
 ) -> tuple[FullJudge, np.ndarray]:
@@ -140,8 +134,8 @@ def fit_full(
     def without(traits: np.ndarray, outliers: np.ndarray) -> np.ndarray:
         return traits[~outliers] if np.count_nonzero(~outliers) >= LEAST_SAMPLES else traits
 
-    good = without(good, np.abs(np.maximum(_robust_deviations(good, _LEAST_SPREADS), _FLOORS)).max(1) > _FAR_TRAIT)
-    good = without(good, _robust_deviations(np.log(held_out(good, with_bad=False) + 0.1), 0.05) > _FAR_SCORE)
+    good = without(good, np.abs(np.maximum(robust_deviations(good, _LEAST_SPREADS), _FLOORS)).max(1) > _FAR_TRAIT)
+    good = without(good, robust_deviations(np.log(held_out(good, with_bad=False) + 0.1), 0.05) > _FAR_SCORE)
     return fitted(good, with_bad=True), held_out(good, with_bad=True)
 
 

@@ -44,6 +44,12 @@ def held_out_scores(count: int, score: Callable[[np.ndarray, np.ndarray], np.nda
     return np.concatenate([score(np.delete(everything, fold), fold) for fold in np.array_split(everything, _FOLDS)])
 
 
+def robust_deviations(values: np.ndarray, least_spread: np.ndarray | float) -> np.ndarray:
+    gaps = values - np.median(values, axis=0)
+    # From the 85th percentile, so that a trait with two common values, like a bean's two faces, has no outliers.
+    return gaps / np.hypot(np.quantile(np.abs(gaps), 0.85, axis=0) / 1.44, least_spread)
+
+
 def samples_needed(false_reject: float) -> int:
     return int(np.ceil(1 / false_reject)) - 1
 

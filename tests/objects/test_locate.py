@@ -60,6 +60,13 @@ def test_the_ramp_around_a_fruit_in_enlarged_depth_is_no_second_fruit(stage):
     np.testing.assert_allclose(located(stage, stage.ids, depth).diameter_mm, [80] * 3, rtol=0.06)
 
 
+def test_an_oblong_fruit_seen_end_on_admits_its_error(stage):
+    y, x = (np.indices(stage.ids.shape) - np.array([119.5, 159.5])[:, None, None]) * 0.5 / stage.camera.fx
+    rim = np.hypot(x, y) / 0.025
+    found = located(stage, rim < 1, np.where(rim < 1, 0.5 - 0.045 * np.sqrt((1 - rim**2).clip(0)), 2))
+    assert 5 < 1000 * (0.5 - found.z_m[0]) < 4 * found.center_error_mm[0]
+
+
 def test_a_leaf_stays_out_of_the_fit_and_the_way_in_avoids_it(stage):
     stage.sphere(np.array([0, 0, 0.6]), 0.04, RED, stage.new_object(1))
     whole = stage.ids.copy()

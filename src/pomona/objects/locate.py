@@ -26,6 +26,7 @@ _LEAST_SUPPORT, _LEAST_VISIBLE = 0.2, 0.12  # of the mask's readings, and of the
 _FAIR_SHARE = 0.25
 _NOT_FLAT, _PLAINLY_ROUND = 0.8, 1.5
 _LEAST_CRESCENT = 0.25  # of the radius of the fruit in front
+_OUTLINE_PIXELS = 1.5  # that any finder may add
 _JUMP, _MOST_PIECES = 0.015, 4  # a share of the depth
 _MOST_IN_CLUSTER, _LEAST_REST, _MOST_SIZE_RATIO = 8, 0.12, 2.6
 
@@ -160,6 +161,12 @@ def _joined(view: _View, parts: list[_Part]) -> list[_Part]:
     return [part for part, gone in zip(parts, taken, strict=True) if not gone]
 
 
+def _overhang(view: _View, part: _Part, fit: _Fit) -> float:
+    """By how many meters the outline's radius exceeds the sphere's, which shows that the fruit is none."""
+    pixel, slant = fit.sphere[2] / view.lens[0], np.linalg.norm(fit.sphere[:3]) / fit.sphere[2]
+    return max((math.sqrt(len(part.rows) / math.pi / slant) - _OUTLINE_PIXELS) * pixel - fit.sphere[3], 0.0)
+
+
 def _is_near(view: _View, part: _Part, most: float) -> bool:
     """Far only by a fair share of its pixels, since a few at its rim may see what lies behind it."""
     if part.fit:
@@ -197,7 +204,8 @@ def locate(
             seen := visible_share(view.depth, ids, at + 1, view.lens, fit.sphere, fit.noise)
         ) > _LEAST_VISIBLE:
             *way, clearance = free_approach(view.depth, view.lens, fit.sphere, fit.noise, FAN)
-            errors = 1000 * math.sqrt(fit.variances[:3].sum()), 2000 * math.sqrt(fit.variances[3])
+            misfit = _overhang(view, part, fit) ** 2
+            errors = 1000 * math.sqrt(fit.variances[:3].sum() + 4 * misfit), 2000 * math.sqrt(fit.variances[3] + misfit)
             table[at] = (*fit.sphere[:3], 2000 * fit.sphere[3], *errors, seen, *way, 1000 * clearance)
     origins = np.array([part.origin for part in parts], int)
     columns = {name: values[origins] for name, values in objects.columns.items()}

@@ -155,3 +155,17 @@ def test_an_empty_frame_keeps_its_columns():
 def test_wrong_points_are_refused(points, message):
     with pytest.raises(PomonaError, match=message):
         find_surfaces(points)
+
+
+@pytest.mark.parametrize("noise", [0, 0.08])
+def test_stairs_do_not_become_a_ramp_under_noise_that_neighbors_share(rng, noise):
+    camera, pitch = Camera(525, 525, 319.5, 239.5), np.radians(25)
+    rays = (np.arange(480) - camera.cy) / camera.fy
+    down, ahead = rays * np.cos(pitch) + np.sin(pitch), np.cos(pitch) - rays * np.sin(pitch)
+    entries = [np.maximum((1.5 + 0.28 * step) / ahead, (1.03 - 0.17 * step) / down) for step in range(6)]
+    profile = np.min([1.2 / down, 3.18 / ahead, *entries], axis=0)
+    shared = ndimage.gaussian_filter(rng.normal(size=(480, 640)), 2.5)
+    found = find_surfaces(camera.points(26 / (26 / profile[:, None] + noise * shared / shared.std())))
+    large = found.area_px > 8000
+    assert large.sum() >= 9
+    assert set(found.shape[large]) == {"plane"}

@@ -18,6 +18,7 @@ BAYES, GAUSSIAN, FIT, NORMAL, MIR, BAYES_CURVED = range(6)
 
 # The priors, in units of log likelihood.
 _PLANE_CONTACT, _CURVED_CONTACT = 0.75, 0.35  # for each cell side that two regions share
+_MOST_CONTACT = 16.0  # cell sides
 _OCCAM = 1.5 * math.log(2)
 _EACH_PARAMETER = 2.0
 _PARAMETERS = (3, 4, 5, 8)  # a patch has six, and counts two more so that it is the last resort
@@ -50,10 +51,12 @@ def merge_cost(frame: Frame, regions: Regions, a: int, b: int, contact: int, cri
     for column in range(sums.shape[1]):
         sums[0, column] = sums[a, column] + sums[b, column]
     refit(regions, 0, criterion)
+    # Under noise that many pixels share, evidence hardly grows with size, and a long border would outweigh any.
+    border = min(contact, _MOST_CONTACT / (frame.noise.growth**2 + 1e-6))
     if criterion == BAYES:
-        return _plane_evidence(sums, fits, a, b, frame.noise) - _PLANE_CONTACT * contact
+        return _plane_evidence(sums, fits, a, b, frame.noise) - _PLANE_CONTACT * border
     if criterion == BAYES_CURVED:
-        return _curved_evidence(sums, fits, a, b, frame.noise) - _CURVED_CONTACT * contact
+        return _curved_evidence(sums, fits, a, b, frame.noise) - _CURVED_CONTACT * border
     if criterion == GAUSSIAN:
         return gaussian_cost(sums, a, b, regions.work)
     if criterion == FIT:

@@ -127,7 +127,7 @@ def _pitch_and_step(points: np.ndarray) -> tuple[float, float]:
     height, width = points.shape[:2]
     stride = max(1, int(math.sqrt(height * width / 400)))
     most = (height // stride + 1) * (width // stride + 1)
-    angles, depths, count = np.empty(most), np.empty(most), 0
+    angles, depths, rises, count = np.empty(most), np.empty(most), np.empty(most), 0
     for row in range(0, height - 1, stride):
         for column in range(0, width - 1, stride):
             x, y, z = (
@@ -139,11 +139,13 @@ def _pitch_and_step(points: np.ndarray) -> tuple[float, float]:
             ranges = (x * x + y * y + z * z) * (a * a + b * b + c * c)
             if NEAREST**2 < ranges < FARTHEST**2:
                 crossed = (y * c - z * b) ** 2 + (z * a - x * c) ** 2 + (x * b - y * a) ** 2
-                angles[count], depths[count], count = math.sqrt(crossed / ranges / 2), z, count + 1
+                angles[count], depths[count], rises[count] = math.sqrt(crossed / ranges / 2), z, abs(c - z)
+                count += 1
     if not count:
         return 1 / max(height, width), 0.0
     depths = depths[order_of(depths[:count])]
     gaps = depths[1:] - depths[:-1]
-    gaps = gaps[gaps > 0]
-    # A few distinct depths are the scene's own steps, not the sensor's.
-    return max(_low(angles[:count]), 1e-7), _low(gaps) if len(gaps) >= 8 else 0.0
+    gaps, rises = gaps[gaps > 0], rises[:count][rises[:count] > 0]
+    # A few distinct depths are the scene's own steps, and so are wide gaps where most neighbors differ by less.
+    step = 0.0 if len(gaps) < 8 else min(_low(gaps), _low(rises)) if 2 * len(rises) > count else _low(gaps)
+    return max(_low(angles[:count]), 1e-7), step

@@ -79,6 +79,12 @@ def test_a_leaf_stays_out_of_the_fit_and_the_way_in_avoids_it(stage):
     assert found.clearance_mm[0] > 40
 
 
+def test_clutter_on_one_side_does_not_widen_the_errors(stage):
+    stage.sphere(np.array([0, 0, 0.6]), 0.04, RED, stage.new_object(1))
+    stage.ids[105:135, 175:215] = 1
+    assert located(stage, stage.ids).diameter_error_mm.tolist() == pytest.approx([0], abs=1)
+
+
 def test_a_fruit_that_is_mostly_hidden_has_no_room_straight_ahead(stage):
     stage.sphere(np.array([0, 0, 0.6]), 0.04, RED, stage.new_object(1))
     stage.sheet(np.array([-0.04, 0, 0.5]), np.array([0.055, 0, 0]), np.array([0, 0.1, 0]), GREEN)

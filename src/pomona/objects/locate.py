@@ -26,7 +26,7 @@ _LEAST_SUPPORT, _LEAST_VISIBLE = 0.2, 0.12  # of the mask's readings, and of the
 _FAIR_SHARE = 0.25
 _NOT_FLAT, _PLAINLY_ROUND = 0.8, 1.5
 _LEAST_CRESCENT = 0.25  # of the radius of the fruit in front
-_OUTLINE_PIXELS = 1.5  # that any finder may add
+_SECTORS, _OUTLINE_PIXELS = 12, 1.5  # any finder may add so many pixels
 _JUMP, _MOST_PIECES = 0.015, 4  # a share of the depth
 _MOST_IN_CLUSTER, _LEAST_REST, _MOST_SIZE_RATIO = 8, 0.12, 2.6
 
@@ -162,9 +162,13 @@ def _joined(view: _View, parts: list[_Part]) -> list[_Part]:
 
 
 def _overhang(view: _View, part: _Part, fit: _Fit) -> float:
-    """By how many meters the outline's radius exceeds the sphere's, which shows that the fruit is none."""
+    """By how many meters the outline's radius exceeds the sphere's, which shows that the fruit is none. It must
+    do so in most sectors, since a leaf or clutter may cling to one side."""
+    x, y, _ = view.points(part.rows, part.columns, np.ones(len(part.rows))) * fit.sphere[2] - fit.sphere[:3, None]
+    turns = (np.arctan2(y, x) / math.tau + 1) * _SECTORS
+    sector = np.sort(np.bincount(turns.astype(int) % _SECTORS, minlength=_SECTORS))[_SECTORS // 3]
     pixel, slant = fit.sphere[2] / view.lens[0], np.linalg.norm(fit.sphere[:3]) / fit.sphere[2]
-    return max((math.sqrt(len(part.rows) / math.pi / slant) - _OUTLINE_PIXELS) * pixel - fit.sphere[3], 0.0)
+    return max((math.sqrt(_SECTORS * sector / math.pi / slant) - _OUTLINE_PIXELS) * pixel - fit.sphere[3], 0.0)
 
 
 def _is_near(view: _View, part: _Part, most: float) -> bool:

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,6 @@ from pomona.compute.threads import one_blas_thread
 from pomona.errors import PomonaError, PomonaWarning, blaming
 from pomona.finders.finder import Finder
 from pomona.finders.grader import Calibrated, Grader
-from pomona.finders.tracker import each_object_once
 from pomona.finders.tray import TrayFinder
 from pomona.grading.descriptors import TRAITS, TYPICAL_PIXELS, describe, pixel_sizes
 from pomona.grading.ellipses import fit_ellipses, samples_in
@@ -127,19 +127,9 @@ def fit_grader(
         return results
 
     def each_good(what: str, work: _Work, most: int) -> list[Any]:
-        """Two views of one object would make held-out scores too good, so a video gives only one."""
-        if not video:
-            return each(what, evenly_at_most(photos, most), work)
-        from pomona.io.video import open_video
-
-        results: list[Any] = []
-        with open_video(video) as frames, blaming(video.name):
-            for image, objects in islice(each_object_once(finder, frames, scale), most):
-                progress(what, len(results), most)
-                results.append((objects.columns, work(image, objects)))
-        if not results:
-            raise PomonaError(f"{video}: no whole object shows in two frames")
-        return results
+        if video:
+            return _each_in_video(video, finder, scale, work, most, partial(progress, what))
+        return each(what, evenly_at_most(photos, most), work)
 
     pitch = 1.0
     if method == "full":
@@ -170,6 +160,24 @@ def fit_grader(
         else:
             judge, scores = fit_ellipses([sample for photo in samples for sample in photo])
     return FittedGrader(finder, judge, Baseline.of(list(columns), in_mm), scores, count - len(scores))
+
+
+def _each_in_video(
+    video: Path, finder: Finder, scale: Scale | None, work: _Work, most: int, progress: Callable[[int, int], None]
+) -> list[Any]:
+    """Two views of one object would make held-out scores too good, so each is taken once."""
+    # Teaching from photos needs neither of these.
+    from pomona.finders.tracker import each_object_once
+    from pomona.io.video import open_video
+
+    results: list[Any] = []
+    with open_video(video) as frames, blaming(video.name):
+        for image, objects in islice(each_object_once(finder, frames, scale), most):
+            progress(len(results), most)
+            results.append((objects.columns, work(image, objects)))
+    if not results:
+        raise PomonaError(f"{video}: no whole object shows in two frames")
+    return results
 
 
 def _as_published(photo: np.ndarray) -> Finder:

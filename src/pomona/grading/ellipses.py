@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from pomona.compute.sampling import evenly_at_most
-from pomona.grading.judge import LEAST_SAMPLES, Judgment, held_out_scores, robust_deviations
+from pomona.grading.judge import Judgment, held_out_scores, kept_among, robust_deviations
 from pomona.grading.regions import eroded, mean_shift_regions, merged
 from pomona.objects.table import Objects
 from pomona.pixels.model import Arrays, stored_floats
@@ -114,7 +113,7 @@ def fit_ellipses(samples: Sequence[Sample]) -> tuple[EllipseJudge, np.ndarray]:
     for all, so it is set aside."""
     colors = np.array([sample.merged.mean(0) for sample in samples])
     usual = np.abs(robust_deviations(np.hstack([colors, np.diff(colors)]), _LEAST_SPREAD)).max(1) < _FAR_COLOR
-    samples = list(compress(samples, usual)) if usual.sum() >= LEAST_SAMPLES else samples
+    samples = [samples[index] for index in kept_among(usual)]
 
     def fitted(chosen: Sequence[int] | np.ndarray) -> EllipseJudge:
         return judge_around(np.vstack([samples[index].merged for index in chosen]))

@@ -10,7 +10,7 @@ from pomona.compute.jit import kernel
 from pomona.compute.sampling import evenly_at_most
 from pomona.errors import PomonaError
 from pomona.grading.descriptors import SHAPE_TRAITS, TRAITS, describe
-from pomona.grading.judge import LEAST_SAMPLES, Judgment, held_out_scores, robust_deviations
+from pomona.grading.judge import Judgment, held_out_scores, kept_among, robust_deviations
 from pomona.objects.table import Objects
 from pomona.pixels.model import Arrays, stored_floats
 
@@ -131,11 +131,10 @@ def fit_full(
             len(traits), lambda taught, rest: fitted(traits[taught], with_bad).judge_traits(traits[rest]).scores
         )
 
-    def without(traits: np.ndarray, outliers: np.ndarray) -> np.ndarray:
-        return traits[~outliers] if np.count_nonzero(~outliers) >= LEAST_SAMPLES else traits
-
-    good = without(good, np.abs(np.maximum(robust_deviations(good, _LEAST_SPREADS), _FLOORS)).max(1) > _FAR_TRAIT)
-    good = without(good, robust_deviations(np.log(held_out(good, with_bad=False) + 0.1), 0.05) > _FAR_SCORE)
+    far = np.abs(np.maximum(robust_deviations(good, _LEAST_SPREADS), _FLOORS)).max(1) > _FAR_TRAIT
+    good = good[kept_among(~far)]
+    far = robust_deviations(np.log(held_out(good, with_bad=False) + 0.1), 0.05) > _FAR_SCORE
+    good = good[kept_among(~far)]
     return fitted(good, with_bad=True), held_out(good, with_bad=True)
 
 

@@ -50,6 +50,11 @@ def robust_deviations(values: np.ndarray, least_spread: np.ndarray | float) -> n
     return gaps / np.hypot(np.quantile(np.abs(gaps), 0.85, axis=0) / 1.44, least_spread)
 
 
+def kept_among(usual: np.ndarray) -> np.ndarray:
+    """The positions of the usual samples, or of all where too few are."""
+    return np.flatnonzero(usual) if np.count_nonzero(usual) >= LEAST_SAMPLES else np.arange(len(usual))
+
+
 def samples_needed(false_reject: float) -> int:
     return int(np.ceil(1 / false_reject)) - 1
 

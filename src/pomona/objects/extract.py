@@ -13,7 +13,7 @@ from pomona.objects.measure import MEASURES, measure
 from pomona.objects.table import Objects
 from pomona.pixels.mending import bridge, fill_holes
 from pomona.pixels.pixel_map import PixelMap
-from pomona.pixels.split import DISTANCE_NOISE, renumber, split
+from pomona.pixels.split import renumber, split, split_by_distance
 from pomona.pixels.truth import Classes
 
 COLUMNS = ("object", "class", *MEASURES, "confidence")
@@ -79,10 +79,10 @@ def find_candidates(pixel_map: PixelMap, counted: np.ndarray, rules: ObjectRules
     if reach:
         fill_holes(joined, largest_hole)
     if pixel_map.cue is None:
-        relief, noise = cv2.distanceTransform(joined, cv2.DIST_L2, 5).clip(max=side), DISTANCE_NOISE
+        ids, peaks = split_by_distance(joined, rules.split_depth)
     else:
-        relief, noise = _bridged_cue(pixel_map.cue, mask, joined, reach, _CUE_NOISE[1]), _CUE_NOISE
-    ids, peaks = split(joined, relief, rules.split_depth, *noise)
+        relief = _bridged_cue(pixel_map.cue, mask, joined, reach, _CUE_NOISE[1])
+        ids, peaks = split(joined, relief, rules.split_depth, *_CUE_NOISE)
     count = regroup(ids, len(peaks) - 1, pixel_map.confidence) if rules.alike else len(peaks) - 1
     votes = np.zeros((count + 1, np.flatnonzero(counted).max(initial=0) + 1), np.int64)
     areas, confidence = _tally(ids, mask, pixel_map.classes, pixel_map.confidence, counted, votes)

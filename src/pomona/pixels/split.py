@@ -1,15 +1,20 @@
 """Splitting touching objects: a watershed in which shallow basins join their neighbors."""
 
+import cv2
 import numpy as np
 
 from pomona.compute.jit import inlined, kernel
 from pomona.compute.sorting import order_of
 from pomona.pixels.mending import root_of
 
-DISTANCE_NOISE = (1.0, 2.0)
-"""The least dip and the least peak of a distance map, which the grid alone ripples by one cell."""
+_DISTANCE_NOISE = (1.0, 2.0)  # the least dip and peak; the grid alone ripples a distance map by one cell
 _NEIGHBORS = ((-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1))
 _RECENT_PAIRS = 4096
+
+
+def split_by_distance(mask: np.ndarray, depth: float) -> tuple[np.ndarray, np.ndarray]:
+    """`split` at waists. The peaks are the radii of the largest disks that fit."""
+    return split(mask, cv2.distanceTransform(mask, cv2.DIST_L2, 5).clip(max=max(mask.shape)), depth, *_DISTANCE_NOISE)
 
 
 @kernel

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from pomona.pixels.mending import fill_holes
-from pomona.pixels.split import DISTANCE_NOISE, split
+from pomona.pixels.split import split_by_distance
 
 _WAIST, _ALIKE = 0.15, 0.6
 _WHOLE = 1.5  # a piece's area over that of the largest disk in it; half a disk has 2
@@ -15,20 +15,16 @@ def gaps_between_fruit(mask: np.ndarray, mended: np.ndarray, usual_depth: float)
     """The cells that mending added, in stretches that touch two whole fruit."""
     solid = mask.copy()
     fill_holes(solid, 2 * usual_depth**2)
-    pieces, radii = _pieces(mask)
+    pieces, radii = split_by_distance(mask, _WAIST)
     if (holes := solid - mask).any():
         # It takes three fruit to enclose a hole. Any other hole lies within one, which looks whole only without it.
         stretches, around = _highest_around(holes, pieces, radii)
         solid -= (around[:, 2] > _ALIKE * around[:, 0]).view(np.uint8).take(stretches)
-        pieces, radii = _pieces(solid)
+        pieces, radii = split_by_distance(solid, _WAIST)
     areas = np.bincount(pieces[solid > 0], minlength=len(radii))
     whole = (areas < _WHOLE * np.pi * radii**2) & (radii > _LEAST_RADIUS * usual_depth)
     stretches, around = _highest_around(cv2.subtract(mended, solid), pieces, whole)
     return (around[:, 1] > 0).view(np.uint8).take(stretches)
-
-
-def _pieces(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return split(mask, cv2.distanceTransform(mask, cv2.DIST_L2, 5).clip(max=max(mask.shape)), _WAIST, *DISTANCE_NOISE)
 
 
 def _highest_around(gaps: np.ndarray, pieces: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -75,6 +75,25 @@ def test_a_wrong_region_is_refused(given, cause):
         RED.within(given).find(PHOTO)
 
 
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "is no LabelMe file"),
+        ('{"shapes": "pêche"}'.encode("cp1252"), "not UTF-8"),
+        (json.dumps({"imagePath": "", "shapes": [SHAPES[0] | {"label": " "}]}).encode(), "has no name"),
+    ],
+)
+def test_a_wrong_region_file_is_refused(labelme, content, cause):
+    labelme.write_bytes(content)
+    with pytest.raises(PomonaError, match=rf"regions\.json: .*{cause}"):
+        RED.within(labelme)
+
+
+def test_numbered_regions_are_saved(tmp_path):
+    RED.within({1: (0, 0, 200, 300)}).save(tmp_path / "a.pomona")
+    assert pomona.load(tmp_path / "a.pomona").regions.names == ("1",)
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_tilted_and_untidy_rows_are_numbered_as_they_are_read(seed):
     rng = np.random.default_rng(seed)

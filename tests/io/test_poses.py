@@ -42,6 +42,11 @@ def test_a_pose_for_each_photo(tmp_path):
         poses.at("c.jpg")
 
 
+def test_a_no_break_space_in_a_name_is_a_space(tmp_path):
+    (tmp_path / "poses.csv").write_text("image,x,y,z,qx,qy,qz,qw\nrow\u00a01.jpg,1,0,0,0,0,0,1\n", "utf-8")
+    assert read_poses(tmp_path / "poses.csv").at("row 1.jpg").translation[0] == 1
+
+
 def test_a_trajectory_is_interpolated_and_never_extended(tmp_path):
     (tmp_path / "tum.txt").write_text("# time x y z qx qy qz qw\n12 4 0 0 0 0 -0.70711 -0.70711\n10 0 0 0 0 0 0 1\n")
     poses = read_poses(tmp_path / "tum.txt")
@@ -57,8 +62,11 @@ def test_a_trajectory_is_interpolated_and_never_extended(tmp_path):
         ("a.json", json.dumps(np.transpose(MATRIX).tolist()), "goes by rows"),
         ("a.json", json.dumps(np.diag([1, 1, -1, 1]).tolist()), "mirrors"),
         ("a.yaml", "translation: [0, 0, 0]\nrotation: [0, 90, 0]", "quaternion"),
-        ("a.csv", "image,x,y,z,qx,qy,qz,qw\na,0,0,,0,0,0,1", "row 2"),
-        ("a.txt", "", "4x4"),
+        ("a.csv", "image,x,y,z,qx,qy,qz,qw\na,0,0,,0,0,0,1", "row 2: z is empty"),
+        ("a.yaml", "translation: [0, 0, 0]\nrotation: {x: 0, y: 0, z: 0}", "rotation has no w"),
+        ("a.yaml", "", "is no pose file"),
+        ("a.txt", "", "holds no pose"),
+        ("a.txt", "# time x y z qx qy qz qw\n", "holds no pose"),
     ],
 )
 def test_what_is_no_rigid_transform_is_refused(tmp_path, name, content, message):

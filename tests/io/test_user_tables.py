@@ -56,6 +56,8 @@ def test_a_workbook_keeps_its_other_columns(tmp_path):
         ("image,count\na,nan\n", "row 2: count must be a number, not 'nan'"),
         ("image,count,weight_g\na,5,1,25\n", "row 2: has more cells than the header"),
         ('image,count,note\na,5,"oops\nb,6,fine\n', "row 2: a quote is never closed"),
+        ('image,count,note\na,5,"oops\nb,6,fine', "row 2: a quote is never closed"),
+        ("image,count,Weight (g)\na,5,much\n", r"row 2: Weight \(g\) must be a number"),
         ("image,count,Count\n", "two columns are called Count"),
         ("image,total\na,5\n", "names the columns image, count"),
         ("", "names the columns"),

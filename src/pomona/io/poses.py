@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from pomona.core.labels import name_key
 from pomona.core.pose import Pose
 from pomona.errors import PomonaError, blaming
 from pomona.io.cameras import read_fields
+from pomona.io.labels.pairing import path_key
 from pomona.io.text import check_file_size, read_utf8
 from pomona.io.user_tables import MAX_TABLE_BYTES, PHOTO_COLUMN_ALIASES, TABLE_SUFFIXES, read_table
 
@@ -63,7 +63,7 @@ class Poses:
         with blaming(self.source):
             if time_s is not None and len(self.trajectory):
                 return self._interpolated(time_s)
-            path = PurePosixPath(name_key(name) or "?")
+            path = PurePosixPath(path_key(name) or "?")
             for key in (str(path), str(path.with_suffix("")), path.name, path.stem):
                 if key in self.by_name:
                     return _pose_of(self.by_name[key])
@@ -80,7 +80,7 @@ class Poses:
         later = min(int(np.searchsorted(times, time_s)), len(times) - 1)
         pair = self.trajectory[[max(later - 1, 0), later]]
         share = np.interp(time_s, pair[:, 0], (0, 1))
-        first, second = Rotation.from_quat(pair[0, 4:]), Rotation.from_quat(pair[1, 4:])
+        first, second = map(Rotation.from_quat, pair[:, 4:])
         turn = first * Rotation.from_rotvec(share * (first.inv() * second).as_rotvec())
         return Pose.from_quaternion((1 - share) * pair[0, 1:4] + share * pair[1, 1:4], turn.as_quat())
 
@@ -113,11 +113,18 @@ def read_poses(path: str | os.PathLike[str]) -> Poses:
             return _from_table(path)
         if path.suffix.lower() in (".json", ".yaml", ".yml"):
             return Poses(str(path), _from_fields(read_fields(path, _NO_POSE)))
-        check_file_size(path.stat().st_size, MAX_TABLE_BYTES, "a pose file")
-        numbers = np.loadtxt(read_utf8(path).splitlines() or ["0"], ndmin=2)
-        if numbers.shape[1] == 1 + len(_COLUMNS):
-            return Poses(str(path), trajectory=_in_order(numbers))
-        return Poses(str(path), Pose(numbers))
+        return _from_text(path)
+
+
+def _from_text(path: Path) -> Poses:
+    check_file_size(path.stat().st_size, MAX_TABLE_BYTES, "a pose file")
+    lines = [line for line in read_utf8(path).splitlines() if line.partition("#")[0].strip()]
+    if not lines:
+        raise PomonaError("holds no pose")
+    numbers = np.loadtxt(lines, ndmin=2)
+    if numbers.shape[1] == 1 + len(_COLUMNS):
+        return Poses(str(path), trajectory=_in_order(numbers))
+    return Poses(str(path), Pose(numbers))
 
 
 def _pose_of(values: tuple[float, ...]) -> Pose:
@@ -125,9 +132,11 @@ def _pose_of(values: tuple[float, ...]) -> Pose:
 
 
 def _from_fields(fields: Any) -> Pose:
-    if not isinstance(fields, dict):
+    if isinstance(fields, list):
         matrix = np.array(fields, float)
         return Pose(matrix.reshape(-1, 4) if matrix.ndim == 1 else matrix)
+    if not isinstance(fields, dict):
+        raise PomonaError(_NO_POSE)
     fields = {str(name).strip().lower(): value for name, value in fields.items()}
     for name in ("matrix", "transform", "transformation", "pose", "data"):
         if name in fields:
@@ -136,11 +145,20 @@ def _from_fields(fields: Any) -> Pose:
     rotation = fields.get("rotation", fields.get("orientation"))
     if translation is None or rotation is None:
         raise PomonaError(_NO_POSE)
-    translation = [translation[axis] for axis in "xyz"] if isinstance(translation, dict) else translation
-    rotation = [rotation[axis] for axis in "xyzw"] if isinstance(rotation, dict) else rotation
+    translation = _along("xyz", translation, "translation")
+    rotation = _along("xyzw", rotation, "rotation")
     if np.size(rotation) == 9:
         return Pose(np.column_stack([np.reshape(rotation, (3, 3)), translation]))
     return Pose.from_quaternion(translation, rotation)
+
+
+def _along(axes: str, values: Any, what: str) -> Any:
+    """A list as it is, or else a mapping's values in the order of the axes."""
+    if not isinstance(values, dict):
+        return values
+    if missing := [axis for axis in axes if values.get(axis) is None]:
+        raise PomonaError(f"its {what} has no {missing[0]}")
+    return [values[axis] for axis in axes]
 
 
 def _from_table(path: Path) -> Poses:
@@ -148,10 +166,10 @@ def _from_table(path: Path) -> Poses:
     by_name: dict[str, tuple[float, ...]] = {}
     timed = []
     for row in table.rows:
-        values = tuple(number for column in _COLUMNS if (number := row.number(column)) is not None)
+        values = tuple(row.numbers(_COLUMNS))
         with blaming(f"row {row.line}"):
             pose = _pose_of(values)
-        name = name_key(row.text("image").replace("\\", "/"))
+        name = path_key(row.text("image"))
         time_s = row.number("time_s")
         if not name and time_s is None:
             if len(table.rows) == 1:

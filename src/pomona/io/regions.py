@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from pomona.core.regions import Regions
 from pomona.errors import PomonaError, blaming
+from pomona.io.text import expecting_utf8
 
 RegionsLike = str | os.PathLike[str] | Sequence[float] | Mapping[str, ArrayLike]
 BOX_NAME = "box"
@@ -26,10 +27,10 @@ def regions_from(given: RegionsLike) -> Regions:
         with blaming(given, "not a box like 100,50,900,700"):
             given = [float(number) for number in re.split(r"[,;\s]+", given.strip())]
     if isinstance(given, str | os.PathLike):
-        with blaming(given):
+        with blaming(given, "is no LabelMe file"), expecting_utf8():
             return _read_labelme(Path(given))
     named = given if isinstance(given, Mapping) else {BOX_NAME: given}
-    return Regions(tuple((name, _corners(name, shape)) for name, shape in named.items()))
+    return Regions(tuple((str(name), _corners(name, shape)) for name, shape in named.items()))
 
 
 def _corners(name: str, shape: ArrayLike) -> tuple[tuple[float, float], ...]:
@@ -51,6 +52,8 @@ def _read_labelme(path: Path) -> Regions:
     document = Document.model_validate(json.loads(label_file_bytes(path)))
     polygons = []
     for shape in document.shapes:
+        if not shape.label.strip():
+            raise PomonaError("a region has no name; give each shape a label")
         points = np.array(shape.points).reshape(-1, 2)
         match (shape.shape_type or "polygon").strip().lower():
             case "rectangle" if len(points) > 1:

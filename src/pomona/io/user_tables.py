@@ -63,12 +63,22 @@ class Row:
         """None for an empty cell."""
         return self._only(column, self._possible_numbers(column))
 
+    def require(self, *columns: str) -> None:
+        for column in columns:
+            if not self.text(column):
+                raise self.error(f"{self._heading(column)} is empty")
+
+    def numbers(self, columns: Sequence[str]) -> list[float]:
+        """Of cells that must all be filled."""
+        self.require(*columns)
+        return [number for column in columns if (number := self.number(column)) is not None]
+
     def count(self, column: str) -> int | None:
         """None for an empty cell."""
         numbers = self._possible_numbers(column)
         whole = {number for number in numbers if number >= 0 and number.is_integer()}
         if numbers and not whole:
-            raise self.error(f"{column} must be a whole number from 0, not {self.text(column)!r}")
+            raise self.error(f"{self._heading(column)} must be a whole number from 0, not {self.text(column)!r}")
         count = self._only(column, whole)
         return None if count is None else int(count)
 
@@ -78,7 +88,7 @@ class Row:
             return {cell}
         readings = _readings(cell)
         if cell and not readings:
-            raise self.error(f"{column} must be a number, not {cell!r}")
+            raise self.error(f"{self._heading(column)} must be a number, not {cell!r}")
         numbers = set(readings.values())
         if len(numbers) > 1 and (mark := self.table.decimal_mark(column, cell)):
             return {readings[mark]}
@@ -86,9 +96,12 @@ class Row:
 
     def _only(self, column: str, numbers: set[float]) -> float | None:
         if len(numbers) > 1:
-            doubt = f"{column} {self.text(column)} may be {min(numbers):g} or {max(numbers):g}"
+            doubt = f"{self._heading(column)} {self.text(column)} may be {min(numbers):g} or {max(numbers):g}"
             raise self.error(f"{doubt}; leave out the thousands mark, or write one more decimal")
         return next(iter(numbers), None)
+
+    def _heading(self, column: str) -> str:
+        return self.table.headings.get(column, column)
 
     def error(self, cause: str) -> PomonaError:
         return PomonaError(f"{self.table.path}: row {self.line}: {cause}")
@@ -126,6 +139,14 @@ def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] |
 
     `aliases` maps other keys to the column that they stand for when it is absent.
     """
+    if (table := find_table(path, required, aliases)) is None:
+        columns = "columns" if len(required) > 1 else "column"
+        raise PomonaError(f"{path}: needs a row that names the {columns} {', '.join(required)}")
+    return table
+
+
+def find_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] | None = None) -> Table | None:
+    """Like `read_table`, but None if no row names the columns."""
     is_workbook = path.suffix.lower() == ".xlsx"
     with blaming(path, f"cannot be read as {'a workbook' if is_workbook else 'CSV'}"):
         check_file_size(path.stat().st_size, MAX_TABLE_BYTES, "a table")
@@ -136,7 +157,7 @@ def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] |
                 keys = _keys(headings, aliases or {})
                 if set(required) <= set(keys):
                     return _filled(Table(path, separator), keys, headings, numbered)
-        raise PomonaError(f"needs a row that names the column{'s' * (len(required) > 1)} {', '.join(required)}")
+    return None
 
 
 def _keys(headings: list[str], aliases: Mapping[str, str]) -> list[str]:
@@ -167,7 +188,7 @@ def _filled(table: Table, keys: list[str], headings: list[str], lines: Iterable[
 
 
 def _csv_readings(path: Path) -> Iterator[tuple[str, Iterator[list[Cell]]]]:
-    text = read_utf8(path)
+    text = read_utf8(path) + "\n"  # so that a quote that is never closed ends in one
     for separator in _SEPARATORS:
         yield separator, _csv_lines(text, separator)
 

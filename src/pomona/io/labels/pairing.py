@@ -40,7 +40,7 @@ class PhotoIndex:
     """Photos by the names under which labels may know them."""
 
     def __init__(self, photos: Sequence[Path]) -> None:
-        self._paths = [PurePosixPath(name_key(photo.as_posix())) for photo in photos]
+        self._paths = [_as_path(photo.as_posix()) for photo in photos]
         self._by_stem: defaultdict[str, list[int]] = defaultdict(list)
         self._by_uploaded_stem: defaultdict[str, list[int]] = defaultdict(list)
         for position, path in enumerate(self._paths):
@@ -103,8 +103,13 @@ def pair_with_photos(named: list[str], photos: Sequence[Path], source: Path, *, 
     return paired
 
 
+def path_key(name: str) -> str:
+    """Paths match as names do, whichever way their slashes lean and whatever kind of space they hold."""
+    return re.sub(r"\s", " ", name_key(name)).replace("\\", "/")
+
+
 def _as_path(name: str) -> PurePosixPath:
-    return PurePosixPath(name_key(name).replace("\\", "/"))
+    return PurePosixPath(path_key(name))
 
 
 def _has_folder(name: str) -> bool:

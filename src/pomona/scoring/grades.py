@@ -29,16 +29,16 @@ def score_grades(output: Path, root: Path, truth: Path) -> tuple[int, dict[str, 
     """Each photo is judged by its largest object. A photo with none, or a failed one, counts against the grader."""
     largest: dict[str, _Judged] = {}
     for row in read_rows(output / "objects.csv"):
+        if not row["verdict"]:
+            raise PomonaError(f"{output}: has no verdicts to score, since its grader was taught no good samples")
         judged = _Judged(float(row["area_px"]), float(row["score"]), row["verdict"] == "reject")
         largest[row["image"]] = max(judged, largest.get(row["image"], judged))
-    good, bad = [], []
+    good = []
+    bad = []
+    resolved = truth.resolve()
     for row in read_rows(output / "images.csv"):
         photo = (root / row["image"]).absolute()
-        kind = (
-            photo.relative_to(truth.resolve()).parts[0]
-            if photo.is_relative_to(truth.resolve())
-            else PurePosixPath(row["image"]).parts[0]
-        )
+        kind = (photo.relative_to(resolved) if photo.is_relative_to(resolved) else PurePosixPath(row["image"])).parts[0]
         if kind == _GOOD:
             good.append(largest.get(row["image"], _Judged(0, math.inf, rejected=True)))
         elif kind in _DEFECTIVE:

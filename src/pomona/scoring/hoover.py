@@ -28,7 +28,8 @@ def hoover_counts(table: np.ndarray, tolerance: float) -> dict[str, int]:
     true_sizes = table.sum(1)
     table = table[:, 1:]
     found_sizes = table.sum(0)
-    fills_true, fills_found = table >= tolerance * true_sizes[:, None], table >= tolerance * found_sizes
+    fills_true = table >= tolerance * true_sizes[:, None]
+    fills_found = table >= tolerance * found_sizes
     offers: list[tuple[str, Any, Any]] = [
         ("correct", [row], [column]) for row, column in np.argwhere(fills_true & fills_found)
     ]
@@ -41,7 +42,8 @@ def hoover_counts(table: np.ndarray, tolerance: float) -> dict[str, int]:
         if min(ratios) >= tolerance - 1e-12:
             ranked.append((sum(ratios), kind, rows, columns))
     counts = Counter[str]()
-    free_true, free_found = np.ones(len(true_sizes), bool), np.ones(len(found_sizes), bool)
+    free_true = np.ones(len(true_sizes), bool)
+    free_found = np.ones(len(found_sizes), bool)
     for _, kind, rows, columns in sorted(ranked, key=lambda offer: -offer[0]):
         if free_true[rows].all() and free_found[columns].all():
             counts[kind] += 1

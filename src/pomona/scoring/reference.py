@@ -42,7 +42,8 @@ def read_reference(truth: Path, photos: list[Path], masks: MaskOptions) -> Refer
         if set(CORNERS) & set(read_table(truth, ["image"], BOX_ALIASES).headings):
             return Reference(boxes=_read_boxes(truth, photos))
         return Reference(counts=_read_counts(truth, photos))
-    boxes_path, counts_path = table_in(truth, "boxes"), table_in(truth, "counts")
+    boxes_path = table_in(truth, "boxes")
+    counts_path = table_in(truth, "counts")
     if (truth / "masks").is_dir():
         labels = read_labels(truth / "masks", photos, masks=masks)
     elif boxes_path or counts_path:
@@ -75,19 +76,21 @@ def _read_boxes(path: Path, photos: list[Path]) -> dict[int, list[TableBox]]:
     boxes: defaultdict[str, list[TableBox]] = defaultdict(list)
     for row in table.rows:
         own = boxes[_photo_name(row)]
-        corners = [number for corner in CORNERS if (number := row.number(corner)) is not None]
-        if not corners:  # a photo with nothing in it
+        if not any(map(row.text, CORNERS)):  # a photo with nothing in it
             continue
-        if empty := [column for column in [*CORNERS, *["class"] * has_classes] if not row.text(column)]:
-            raise row.error(f"{empty[0]} is empty")
-        x0, y0, x1, y1 = corners
-        own.append(TableBox((min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)), row.text("class")))
+        if has_classes:
+            row.require("class")
+        own.append(TableBox(box_in(row), row.text("class")))
     return _by_position(boxes, photos, table, for_all=False)
 
 
+def box_in(row: Row) -> tuple[float, float, float, float]:
+    x0, y0, x1, y1 = row.numbers(CORNERS)
+    return min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
+
+
 def _photo_name(row: Row) -> str:
-    if not row.text("image"):
-        raise row.error("image is empty")
+    row.require("image")
     return row.text("image")
 
 

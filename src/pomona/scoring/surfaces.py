@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pomona.errors import PomonaError, blaming, warn_passed_over
+from pomona.errors import PomonaError, warn_passed_over
 from pomona.io.inputs import Companions
 from pomona.io.output import picture_path
 from pomona.io.photos import PHOTO_SUFFIXES, open_upright
@@ -27,10 +27,10 @@ def score_surfaces(output: Path, rows: list[dict[str, str]], truth: Path) -> tup
         if not (path := labels.of(row["image"])):
             unlabeled.append(row["image"])
             continue
-        true, found = _ids(path), _ids(picture_path(output, "surfaces", row["output"]))
-        with blaming(path):
-            if true.shape != found.shape:
-                raise PomonaError(f"has the shape {true.shape}, and its frame {found.shape}")
+        true = _ids(path)
+        found = _ids(picture_path(output, "surfaces", row["output"]))
+        if true.shape != found.shape:
+            raise PomonaError(f"{path}: has the shape {true.shape}, and its frame {found.shape}")
         table = overlaps(true, found)
         for tolerance, total in totals.items():
             total.update(regions=len(table), **hoover_counts(table, tolerance))

@@ -8,12 +8,13 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from pomona.core.labels import name_key
-from pomona.errors import PomonaError, warn_passed_over
+from pomona.errors import PomonaError, blaming, warn_passed_over
+from pomona.io.labels.pairing import path_key
 from pomona.io.mot import TrackBoxes, read_mot
 from pomona.io.output.layout import picture_path
-from pomona.io.user_tables import PHOTO_COLUMN_ALIASES, TABLE_SUFFIXES, Row, read_table
+from pomona.io.user_tables import PHOTO_COLUMN_ALIASES, TABLE_SUFFIXES, Row, find_table, read_table
 from pomona.objects.agreement import _common_and_union, tally_boxes
-from pomona.scoring.reference import BOX_ALIASES, CORNERS, table_in
+from pomona.scoring.reference import BOX_ALIASES, CORNERS, box_in, table_in
 from pomona.scoring.result import Score
 from pomona.tracking.lines import Line
 
@@ -28,13 +29,13 @@ def score_videos(output: Path, rows: Sequence[dict[str, str]], line: str | None,
         raise PomonaError(f"{truth}: no such file or folder")
     warn_passed_over([row["image"] for row in rows if row["whole"].lower() == "false"], "videos that ended early")
     rows = [row for row in rows if row["whole"].lower() != "false"]
-    is_tracks = truth.is_file() and _holds_tracks(truth)
-    counts = _count_rows(truth if truth.is_file() and not is_tracks else table_in(truth, "counts"))
+    counts_file = truth if _holds_counts(truth) else table_in(truth, "counts")
+    counts = _count_rows(counts_file) if counts_file else {}
     sums = Counter[str]()
     videos: dict[str, dict[str, float]] = {}
     for row in rows:
         own = _counted(row, counts, line)
-        if tracks := _tracks_of(truth, row, is_only=len(rows) == 1):
+        if truth != counts_file and (tracks := _tracks_of(truth, row, is_only=len(rows) == 1)):
             true = _read_tracks(tracks)
             if true.ids is not None and "true" not in own:
                 own |= {"true": len(np.unique(true.ids)), "found": int(row["count"])}
@@ -56,29 +57,26 @@ def score_videos(output: Path, rows: Sequence[dict[str, str]], line: str | None,
     return Score(len(videos), figures, videos=videos)
 
 
-def _holds_tracks(path: Path) -> bool:
-    return path.suffix.lower() not in TABLE_SUFFIXES or not _has_column(path, "image") or _has_column(path, "frame")
-
-
-def _has_column(path: Path, column: str) -> bool:
-    try:
-        read_table(path, [column], _COUNT_ALIASES)
-    except PomonaError:  # reading it in full will tell what is wrong
+def _holds_counts(truth: Path) -> bool:
+    """Any other file holds tracks."""
+    if not (truth.is_file() and truth.suffix.lower() in TABLE_SUFFIXES):
         return False
-    return True
+    table = find_table(truth, ["image"], _COUNT_ALIASES)
+    return table is not None and "frame" not in table.headings
 
 
-def _count_rows(path: Path | None) -> dict[str, Row]:
+def _count_rows(path: Path) -> dict[str, Row]:
     rows: dict[str, Row] = {}
-    for row in read_table(path, ["image"], _COUNT_ALIASES).rows if path else ():
-        if rows.setdefault(name_key(row.text("image")).replace("\\", "/"), row) is not row:
+    for row in read_table(path, ["image"], _COUNT_ALIASES).rows:
+        row.require("image")
+        if rows.setdefault(path_key(row.text("image")), row) is not row:
             raise row.error(f"{row.text('image')} has another row further up")
     return rows
 
 
 def _counted(video: dict[str, str], counts: dict[str, Row], line: str | None) -> dict[str, float]:
-    path = PurePosixPath(name_key(video["image"]))
-    names = (str(path), name_key(video["output"]), path.name, path.stem)
+    path = PurePosixPath(path_key(video["image"]))
+    names = (str(path), path_key(video["output"]), path.name, path.stem)
     if (row := next((counts[name] for name in names if name in counts), None)) is None:
         return {}
     own: dict[str, float] = {}
@@ -87,7 +85,9 @@ def _counted(video: dict[str, str], counts: dict[str, Row], line: str | None) ->
     if (crossed := row.count("crossed")) is None:
         return own
     size = (int(video["width_px"]), int(video["height_px"]))
-    if not (line and _is_same_line(line, row.text("line") or line, size)):
+    with blaming(f"{row.table.path}: row {row.line}"):
+        is_counted = line and _is_same_line(line, row.text("line") or line, size)
+    if not is_counted:
         warn_passed_over([video["image"]], f"crossings, which need a run with --line {row.text('line')}".strip())
         return own
     found = sum(int(cell) for column, cell in video.items() if column.startswith("crossed_"))
@@ -111,7 +111,7 @@ def _count_figures(videos: Sequence[dict[str, float]]) -> dict[str, float]:
 def _tracks_of(truth: Path, video: dict[str, str], is_only: bool) -> Path | None:
     stem = video["output"]
     if truth.is_file():
-        return truth if _holds_tracks(truth) and (is_only or name_key(truth.stem) == name_key(stem)) else None
+        return truth if is_only or name_key(truth.stem) == name_key(stem) else None
     names = [f"{stem}.txt", f"mot/{stem}.txt", f"{stem}/gt/gt.txt", f"{stem}-boxes.csv"]
     names += ["gt.txt", "gt/gt.txt"] * is_only
     return next((truth / name for name in names if (truth / name).is_file()), None)
@@ -122,13 +122,12 @@ def _read_tracks(path: Path) -> TrackBoxes:
     if path.suffix.lower() not in TABLE_SUFFIXES:
         return read_mot(path, is_truth=True)
     table = read_table(path, ["frame", *CORNERS], _TRACK_ALIASES)
-    columns = ["frame", *CORNERS, *["id"] * ("id" in table.positions)]
+    has_ids = "id" in table.headings
     for row in table.rows:
-        if empty := [column for column in columns if not row.text(column)]:
-            raise row.error(f"{empty[0]} is empty")
+        row.require("frame", *["id"] * has_ids)
     frames = np.array([row.count("frame") for row in table.rows], int)
-    boxes = np.array([[row.number(corner) for corner in CORNERS] for row in table.rows], float).reshape(-1, 4)
-    return TrackBoxes(frames, np.array([row.text("id") for row in table.rows]) if "id" in columns else None, boxes)
+    ids = np.array([row.text("id") for row in table.rows]) if has_ids else None
+    return TrackBoxes(frames, ids, np.reshape([box_in(row) for row in table.rows], (-1, 4)))
 
 
 def _by_frame(true: TrackBoxes, found: TrackBoxes) -> Iterator[tuple[list[int], list[int]]]:
@@ -150,7 +149,8 @@ def _tally_tracks(true: TrackBoxes, found: TrackBoxes) -> dict[str, int]:
 def identified(true: TrackBoxes, found: TrackBoxes) -> int:
     """The boxes that agree when each true track is given at most one found track, in the best way."""
     assert true.ids is not None and found.ids is not None
-    (true_ids, true_of), (found_ids, found_of) = (np.unique(ids, return_inverse=True) for ids in (true.ids, found.ids))
+    true_ids, true_of = np.unique(true.ids, return_inverse=True)
+    found_ids, found_of = np.unique(found.ids, return_inverse=True)
     agreeing = np.zeros((len(true_ids), len(found_ids)), np.int32)
     for ours, theirs in _by_frame(true, found):
         rows, columns = np.nonzero(_ious(true.xyxy[ours, None], found.xyxy[theirs]) >= IDENTITY_IOU)

@@ -12,6 +12,7 @@ from pomona import PomonaError, PomonaWarning
 from pomona.demo.trays import tray
 from pomona.grading.embedding import _mean_and_log_spread
 from pomona.grading.kinds_training import KindSamples, fit_namer
+from pomona.grading.sources import UNNAMED, sources_by_kind
 from pomona.methods.deep.trunks import open_trunk, weights
 from pomona.report.teaching_page import write_teaching_page
 
@@ -172,3 +173,22 @@ def test_wrong_calls_say_what_is_wrong(kinds, good, offline, tmp_path):
     for message, arguments in calls.items():
         with pytest.raises(PomonaError, match=message):
             pomona.teach_grader(**arguments)
+
+
+def test_kinds_are_one_whatever_their_letter_case_and_unknown_defects_are_unnamed(good):
+    sources = sources_by_kind(good, {"black": good, "Unknown": good}, {"Black": good})
+    assert {kind: len(photos) for kind, photos in sources.items()} == {"good": 3, "Black": 6, UNNAMED: 3}
+
+
+def test_a_dark_kind_from_a_twelve_bit_camera_stays_dark():
+    def taught(convert):
+        photos = {"pale": [], "dark": []}
+        for radius in (18, 20, 22):
+            photo = np.full((70, 70, 3), 5, np.uint8)
+            photo[disk((70, 70), 35, 35, radius)] = (240, 220, 200)
+            photos["pale"].append(convert(photo))
+            photos["dark"].append(convert(photo // 4))
+        return pomona.teach_grader(kinds=photos, finder=pomona.TrayFinder(background="first-row"), traits_only=True)
+
+    wide = taught(lambda photo: np.rint(photo / 255 * 4095).astype(np.uint16))
+    np.testing.assert_array_equal(wide.namer.discriminant.center, taught(np.asarray).namer.discriminant.center)

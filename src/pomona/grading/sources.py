@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pomona.core.image import ChannelOrder, split_alpha
+from pomona.core.labels import name_key
 from pomona.core.objects import Objects
 from pomona.errors import PomonaError, PomonaWarning, blaming
 from pomona.finding.finder import Finder
@@ -31,16 +32,17 @@ _MOST_FRAMES = 1000
 
 
 def sources_by_kind(good: Pictures | None, bad: ByKind | None, kinds: ByKind | None) -> dict[str, Source]:
-    """The good samples come first, as GOOD. A kind of that name, in any letter case, joins them."""
+    """The good samples come first, as GOOD. Kinds whose names differ only in letter case are one."""
     listed = _with_kinds(kinds)
     if loose := [photo for kind, photo in listed if kind == UNNAMED]:
         name = loose[0] if isinstance(loose[0], Path) else "a photo"
         raise PomonaError(f"{name}: belongs to no kind; --kinds takes a folder with a subfolder for each kind")
+    if UNKNOWN in {name_key(kind) for kind, _ in listed}:
+        raise PomonaError(f'"{UNKNOWN}" is the name for what is like no kind; call that kind something else')
+    spellings = {GOOD: GOOD, UNKNOWN: UNNAMED}
     photos: dict[str, list[Photo]] = {GOOD: []}
     for kind, photo in listed + _with_kinds(bad):
-        photos.setdefault(GOOD if kind.casefold() == GOOD else kind, []).append(photo)
-    if UNKNOWN in {kind.casefold() for kind, _ in listed}:
-        raise PomonaError(f'"{UNKNOWN}" is the name for what is like no kind; call that kind something else')
+        photos.setdefault(spellings.setdefault(name_key(kind), kind), []).append(photo)
     if isinstance(good, str | os.PathLike) and Path(good).suffix.lower() in VIDEO_SUFFIXES:
         if photos[GOOD]:
             raise PomonaError(f"{good}: good samples come from a video or from photos, not from both")
@@ -72,6 +74,8 @@ class Reader:
     finder: Finder
     scale: Scale | None
     order: ChannelOrder
+    whites: Mapping[str, int]
+    """Shared by all kinds, so that a dark one stays dark in photos of more than 8 bits."""
     usual_area: float = 0
     """Of a sample, once that is known."""
     single: bool = False
@@ -90,7 +94,7 @@ class Reader:
         photos = evenly_at_most(source, most or len(source))
         for number, photo in enumerate(photos):
             tick(number, len(photos))
-            name, pixels = load_photo(photo, number, self.order)
+            name, pixels = load_photo(photo, number, self.order, self.whites)
             with blaming(photo if isinstance(photo, Path) else name):
                 objects = self.finder.find(pixels, scale=self.scale)
             objects = objects.where(~Describer().cut(objects))
@@ -116,5 +120,5 @@ class Reader:
             raise PomonaError(f"{video}: no whole object shows in two frames")
 
 
-def photos_of(sources: Sequence[Source]) -> list[Photo]:
+def photos_of(sources: Iterable[Source]) -> list[Photo]:
     return [photo for source in sources if not isinstance(source, Path) for photo in source]

@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -29,7 +28,7 @@ from pomona.grading.review import Mistake, Review
 from pomona.grading.sources import UNNAMED, ByKind, Reader, Source, photos_of, sources_by_kind
 from pomona.grading.teaching_set import SURVEYED_PHOTOS, Measurer, Samples, read_samples, surveyed
 from pomona.grading.unjudged import NoJudge
-from pomona.io.inputs import Pictures, load_photo
+from pomona.io.inputs import Pictures, load_photo, whites_of
 from pomona.kernels.sampling import evenly_at_most
 from pomona.kernels.threads import one_blas_thread
 from pomona.progress import Progress, silent
@@ -143,11 +142,12 @@ class FittedGrader:
         """With these objects of these photos accepted or rejected at any threshold, and those like them nudged."""
         if not isinstance(self.judge, FullJudge):
             return self
+        score_of = {"accept": 0.0, "reject": _CORRECTED_SCORE * float(self.scores.max())}
         rows = []
         scores = []
         for image, objects, verdict in verdicts:
             rows.append(self.judge.traits_of(objects.photo(image), objects))
-            scores += [_CORRECTED_SCORE * float(self.scores.max()) * (verdict == "reject")] * len(objects)
+            scores += [score_of[verdict]] * len(objects)
         return replace(self, judge=self.judge.corrected(np.vstack(rows), np.array(scores))) if scores else self
 
 
@@ -174,9 +174,11 @@ def _reader(
         raise PomonaError(f"the method must be full or ellipses, not {method!r}")
     if method == "ellipses" and list(sources) != [GOOD]:
         raise PomonaError("the ellipses method learns from good samples only; --bad and --kinds go with --method full")
-    if finder is None and method == "ellipses" and not isinstance(photos := sources[GOOD], Path):
-        finder = _as_published(load_photo(photos[0], 0, order)[1])
-    return Reader(finder or TrayFinder(), scale, order)
+    photos = photos_of(sources.values())
+    whites = whites_of(photos)
+    if finder is None and method == "ellipses" and photos:
+        finder = _as_published(load_photo(photos[0], 0, order, whites)[1])
+    return Reader(finder or TrayFinder(), scale, order, whites)
 
 
 def _as_published(photo: np.ndarray) -> Finder:
@@ -202,7 +204,7 @@ def _measurer(
     in_mm = reader.scale is not None
     if method == "ellipses":
         return Measurer(None, in_mm)
-    typical = sources.get(GOOD) or photos_of(list(sources.values()))
+    typical = sources.get(GOOD) or photos_of(sources.values())
     photos = reader.found(typical, partial(progress, "Sizing"), SURVEYED_PHOTOS)
     return surveyed(photos, in_mm=in_mm, with_features=with_features, weights=weights)
 
@@ -233,8 +235,8 @@ def _fit(
 
 def _check(samples: dict[str, Samples], *, on_trays: bool, name_all: bool) -> None:
     for kind, some in samples.items():
-        least = LEAST_SAMPLES if kind == GOOD else _LEAST_OF_A_KIND * name_all
-        if len(some) < least:
+        least = LEAST_SAMPLES if kind == GOOD else _LEAST_OF_A_KIND
+        if len(some) < least and (kind == GOOD or (name_all and kind != UNNAMED)):
             raise PomonaError(f"the {kind} samples hold {len(some)} whole objects, and teaching needs at least {least}")
     if on_trays:
         photos = sum(len(some.main_objects) for some in samples.values())

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pomona.core.objects import Objects
 from pomona.errors import PomonaError, PomonaWarning
 from pomona.grading.cutouts import rows_of
 from pomona.grading.descriptors import TYPICAL_PIXELS, Describer, pixel_sizes
@@ -90,7 +91,7 @@ def _embedder(examples: list[Patch], length_px: float, weights: str | os.PathLik
 
 @dataclass
 class Samples:
-    """Those of one kind. The first four lists have an entry for each object, where they are filled."""
+    """Those of one kind. The first five lists have an entry for each object, where they are filled."""
 
     traits: list[np.ndarray] = field(default_factory=list)
     colors: list[ObjectColors] = field(default_factory=list)
@@ -123,9 +124,7 @@ def read_samples(kind: str, source: Source, photos: Iterable[Found], measurer: M
             samples.traits.extend(traits)
             if (quota := _quota(source, number, len(samples.views))) > 0:
                 rows = evenly_at_most(np.arange(len(objects)), quota)
-                views = _views(
-                    Found(name, image, rows_of(objects, rows)), traits[rows], measurer.embedder, len(samples)
-                )
+                views = _views(image, rows_of(objects, rows), traits[rows], measurer.embedder, seed=len(samples))
                 samples.views.update(zip((len(samples) + rows).tolist(), views, strict=True))
         samples.photo_numbers += [number] * len(objects)
     return samples
@@ -137,13 +136,14 @@ def _quota(source: Source, number: int, taken: int) -> int:
     return ceil(share * TRAINING.most_samples) - taken
 
 
-def _views(found: Found, traits: np.ndarray, embedder: Embedder | None, seed: int) -> list[np.ndarray]:
+def _views(
+    image: np.ndarray, objects: Objects, traits: np.ndarray, embedder: Embedder | None, seed: int
+) -> list[np.ndarray]:
     if embedder is None:
         return list(traits[:, None])
     inputs = []
     for at, row in enumerate(traits):
-        views = views_of(found.image, rows_of(found.objects, slice(at, at + 1)), embedder.side, seed + at)
-        inputs.append(
-            np.array([np.concatenate([row, features]) for features in parallel_map(embedder.of_patch, views)])
-        )
+        views = views_of(image, rows_of(objects, slice(at, at + 1)), embedder.side, seed + at)
+        features = parallel_map(embedder.of_patch, views)
+        inputs.append(np.array([np.concatenate([row, one]) for one in features]))
     return inputs

@@ -4,7 +4,7 @@ from scipy.stats import binomtest
 
 from pomona import Objects, PomonaError
 from pomona.grading.samples import SampleTable
-from pomona.grading.standard import load_standard, shipped_standards
+from pomona.grading.standard import Kind, load_standard, shipped_standards
 from pomona.grading.tally import COLORS, Tally
 from pomona.grading.trade_grade import trade_grade
 
@@ -130,3 +130,20 @@ def test_a_lab_edits_a_copy(tmp_path):
             load_standard(path)
     with pytest.raises(PomonaError, match="not one of rice, sca-green, us-soybeans"):
         load_standard("wheat")
+
+
+def test_no_share_of_defects_from_a_grader_that_knows_no_sound_kernel():
+    result = trade_grade(SOY, of_kinds({"damaged": 600}), set(SOY.kinds) - {"good"})
+    assert set(result.factors.values()) == {None}
+
+
+def test_a_kind_matches_however_its_accents_are_encoded():
+    standard = SOY.model_copy(update={"kinds": {"cass\u00e9": Kind()}})
+    assert standard.kind_of("Casse\u0301") == "cass\u00e9"
+
+
+@pytest.mark.parametrize("name", ["count", "grade", "broken_percent"])
+def test_a_factor_replaces_no_other_column(name):
+    standard = RICE.model_copy(update={"factors": RICE.factors | {name: RICE.factors["broken percent"]}})
+    with pytest.raises(PomonaError, match=f"two columns called {name}"):
+        SampleTable("mm", standard=standard)

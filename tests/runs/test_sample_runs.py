@@ -17,6 +17,8 @@ from pomona.io import workbook
 from pomona.io.marks import Verdict
 from pomona.io.sample_sheet import read_sample_sheet
 from pomona.runs import photo_task
+from pomona.runs.options import FindOptions
+from pomona.runs.samples import SampleOptions, Sampler
 
 SHAPE = (360, 480)
 STANDARD = """
@@ -137,11 +139,17 @@ def test_the_workbook_holds_the_tables_and_is_the_users_once_edited(cli, lot, tm
         (out / name).unlink()
 
 
+def test_a_table_of_samples_serves_as_the_next_sheet(tmp_path):
+    (tmp_path / "s.csv").write_text("sample,sheet_count,count\na,1,2\n")
+    sampler = Sampler(SampleOptions(tmp_path / "s.csv"), [], tmp_path, None, FindOptions())
+    assert sampler.columns[:4] == ["sample", "sheet_count", "sheet_sheet_count", "count"]
+
+
 def test_a_long_table_goes_on_in_another_worksheet(monkeypatch, tmp_path):
     monkeypatch.setattr(workbook, "MOST_ROWS", 2)
-    (tmp_path / "t.xlsx").write_bytes(workbook.workbook_bytes({"t": [["n"], [1], [2], [3], ["\x01"]]}))
+    (tmp_path / "t.xlsx").write_bytes(workbook.workbook_bytes({"t": [["n"], [1], [2], [3], ["\x01\uffff"]]}))
     sheets = {sheet.title: [row[0] for row in sheet.values] for sheet in openpyxl.load_workbook(tmp_path / "t.xlsx")}
-    assert sheets == {"t": ["n", 1, 2], "t 2": ["n", 3, " "]}
+    assert sheets == {"t": ["n", 1, 2], "t 2": ["n", 3, "  "]}
 
 
 @pytest.mark.filterwarnings("ignore::pomona.PomonaWarning")
@@ -171,6 +179,12 @@ def test_a_sheets_weights_and_faults(tmp_path, rows, expected):
     else:
         sample = read_sample_sheet(tmp_path / "s.csv", photos).samples["s"]
         assert (sample.weight_g, sample.missing_photos) == expected
+
+
+def test_a_sheet_finds_a_photo_whatever_its_kind_of_space(tmp_path):
+    (tmp_path / "s.csv").write_text("image,sample\ntray\u00a01,a\ntray 2,b\n", "utf-8")
+    photos = [tmp_path / "tray 1.jpg", tmp_path / "tray\u202f2.jpg"]
+    assert read_sample_sheet(tmp_path / "s.csv", photos).sample_of == {0: "a", 1: "b"}
 
 
 def test_one_stray_photo_in_a_sound_lot_is_named(cli, taught, lot, tmp_path):

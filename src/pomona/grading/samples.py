@@ -1,9 +1,11 @@
 """The rows of samples.csv."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Literal
 
+from pomona.errors import PomonaError
 from pomona.grading.kinds import UNKNOWN
 from pomona.grading.lot import wilson
 from pomona.grading.standard import Standard
@@ -13,6 +15,7 @@ from pomona.kernels.sampling import quantile
 
 Cell = str | int | float | Decimal | None
 _PERCENTILES = (10, 50, 90)
+_GRADE_COLUMNS = ("standard", "grade", "decided_by", "grade_notes")
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,13 @@ class SampleTable:
     kinds: tuple[str, ...] = ()
     """Those that the grader can name."""
     standard: Standard | None = None
+
+    def __post_init__(self) -> None:
+        if standard := self.standard:
+            fixed = [*replace(self, standard=None).columns, *_GRADE_COLUMNS]
+            uses = Counter([*fixed, *map(column_of, standard.factors), *self.size_class_columns.values()])
+            if twice := [name for name, count in uses.items() if count > 1]:
+                raise PomonaError(f"the standard {standard.name} gives two columns called {twice[0]}; rename one")
 
     @property
     def columns(self) -> list[str]:
@@ -52,8 +62,8 @@ class SampleTable:
         if self.standard is None:
             return {}
         result = trade_grade(self.standard, tally, self.kinds, weight_g)
-        cells: dict[str, Cell] = {"standard": self.standard.name, "grade": result.grade}
-        cells |= {"decided_by": result.decided_by, "grade_notes": "; ".join(result.notes)}
+        texts = (self.standard.name, result.grade, result.decided_by, "; ".join(result.notes))
+        cells: dict[str, Cell] = dict(zip(_GRADE_COLUMNS, texts, strict=True))
         cells |= {column_of(name): value for name, value in result.factors.items()}
         if classes := self.standard.size_classes:
             cells |= {self.size_class_columns[name]: share for name, share in size_class_shares(classes, tally).items()}

@@ -8,10 +8,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
+from pomona.core.labels import name_key
 from pomona.errors import PomonaError, blaming
+from pomona.grading.kinds import GOOD
+from pomona.io.text import check_file_size, read_utf8
 
 FOLDER = Path(__file__).with_name("standards")
-SOUND = "good"
 _MOST_BYTES = 1 << 20
 
 
@@ -94,8 +96,7 @@ class Standard(_Part, frozen=True):
         for grade in self.grades:
             if strangers := (grade.most | grade.least).keys() - self.factors.keys():
                 raise ValueError(f"the grade {grade.name!r} limits {min(strangers)!r}, which is no factor")
-        used = {kind for factor in self.factors.values() for kind in _kinds_in(factor)}
-        if strangers := used - self.kinds.keys():
+        if strangers := set(self.needed_kinds) - {GOOD, *self.kinds}:
             raise ValueError(f"a factor counts {min(strangers)!r}, which is not under [kinds]")
         names = [_plain(name) for kind, facts in self.kinds.items() for name in (kind, *facts.also)]
         if twice := [name for name in names if names.count(name) > 1]:
@@ -104,24 +105,24 @@ class Standard(_Part, frozen=True):
 
     @property
     def needed_kinds(self) -> list[str]:
-        """Those that a grader must know. Without sound ones it would call every kernel a defect."""
-        counted = [kind for factor in self.factors.values() for kind in _kinds_in(factor)]
-        return list(dict.fromkeys([SOUND, *counted])) if counted else []
+        return list(dict.fromkeys(kind for factor in self.factors.values() for kind in kinds_needed_for(factor)))
 
     def kind_of(self, taught: str) -> str | None:
         """The standard's name for a grader's kind. Letter case, hyphens and underscores do not matter."""
-        for kind, facts in ({SOUND: Kind()} | self.kinds).items():
+        for kind, facts in ({GOOD: Kind()} | self.kinds).items():
             if _plain(taught) in map(_plain, (kind, *facts.also)):
                 return kind
         return None
 
 
-def _kinds_in(factor: Factor) -> list[str]:
-    return [*getattr(factor, "kinds", ()), *getattr(factor, "without", ())]
+def kinds_needed_for(factor: Factor) -> list[str]:
+    """Those that a grader must know. Without sound ones it would call every kernel a defect."""
+    counted = [*getattr(factor, "kinds", ()), *getattr(factor, "without", ())]
+    return [GOOD, *counted] if counted else []
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+    return name_key(re.sub(r"[\s_-]+", " ", name))
 
 
 def shipped_standards() -> dict[str, Path]:
@@ -135,6 +136,5 @@ def load_standard(name: str | os.PathLike[str]) -> Standard:
     if not path.is_file():
         raise PomonaError(f"{name}: no such file, and not one of {', '.join(shipped)}; those lie in {FOLDER} to copy")
     with blaming(path, "not a standard"):
-        if path.stat().st_size > _MOST_BYTES:
-            raise PomonaError("past the limit of 1 MB for a standard")
-        return Standard.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+        check_file_size(path.stat().st_size, _MOST_BYTES, "a standard")
+        return Standard.model_validate(tomllib.loads(read_utf8(path)))

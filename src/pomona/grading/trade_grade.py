@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,11 +15,13 @@ from pomona.grading.standard import (
     LengthPercent,
     SizeClasses,
     Standard,
+    kinds_needed_for,
 )
 from pomona.grading.tally import Sums, Tally
 from pomona.kernels.sampling import quantile
 
 _WHOLE_LENGTHS = (0.9, 1.25)  # of the mean whole length; chosen by hand. Longer objects are kernels that touch.
+_MODE_STEPS = 20
 _WEIGHING = 0.99  # of the standard's weight is enough, since a sample is weighed out bean by bean
 
 
@@ -34,14 +36,10 @@ class TradeGrade:
     notes: tuple[str, ...]
 
 
-def lacking_kinds(standard: Standard, taught: Sequence[str]) -> list[str]:
-    known = {standard.kind_of(kind) for kind in taught}
-    return [kind for kind in standard.needed_kinds if kind not in known]
-
-
 def trade_grade(standard: Standard, tally: Tally, taught: Sequence[str], weight_g: float | None = None) -> TradeGrade:
     """`taught` are the kinds that the grader can name."""
-    lacking = lacking_kinds(standard, taught)
+    known = set(map(standard.kind_of, taught))
+    lacking = [kind for kind in standard.needed_kinds if kind not in known]
     kinds: defaultdict[str | None, Sums] = defaultdict(Sums)
     for kind, sums in tally.kinds.items():
         kinds[standard.kind_of(kind)].add(sums)
@@ -49,26 +47,39 @@ def trade_grade(standard: Standard, tally: Tally, taught: Sequence[str], weight_
     portions = _portions(standard, tally, weight_g)
     factors: dict[str, float | None] = {}
     for name, factor in standard.factors.items():
-        measurable = tally.count and not set(getattr(factor, "kinds", ())) & set(lacking)
+        measurable = tally.count and known.issuperset(kinds_needed_for(factor))
         value = _value(factor, standard, tally, kinds, portions) if measurable else None
-        factors[name] = None if value is None else math.floor(10 * value + 0.5 + 1e-9) / 10
-    notes = []
-    if tally.straying and standard.needed_kinds:
-        notes.append(f"{tally.straying} of its photos are unlike the teaching samples in light or scale; look at them")
-    if uncounted and not lacking:
-        notes.append(f"{uncounted} of {tally.count} objects are unknown or of kinds that do not count; look at them")
-    if standard.sample.weight_g and standard.sample.usual_count and weight_g is None:
-        notes.append(f"not weighed, so {standard.sample.usual_count} objects stand for {standard.sample.weight_g:g} g")
-    if standard.cannot_judge:
-        notes.append(f"a photo cannot judge {', '.join(standard.cannot_judge)}")
-    if refusal := _refusal(standard, tally, weight_g, lacking, uncounted) or _unmeasured(standard, factors):
-        return TradeGrade(None, refusal, factors, tuple(notes))
+        factors[name] = None if value is None else _to_tenths(value)
+    refusal = _refusal(standard, tally, weight_g, lacking, uncounted) or _unmeasured(standard, factors)
+    grade, decided_by = (None, refusal) if refusal else _best_grade(standard, factors)
+    return TradeGrade(grade, decided_by, factors, tuple(_notes(standard, tally, weight_g, 0 if lacking else uncounted)))
+
+
+def _to_tenths(value: float) -> float:
+    """Halves go up, as in the trade, where `round` takes them to the even digit."""
+    return math.floor(10 * value + 0.5 + 1e-9) / 10
+
+
+def _best_grade(standard: Standard, factors: dict[str, float | None]) -> tuple[str, str]:
+    """Its name, and what decided it."""
+    measured = {name: value for name, value in factors.items() if value is not None}
     decided_by = f"within every limit of {standard.grades[0].name}"
     for limits in standard.grades:
-        if not (missed := _missed(limits, {name: value for name, value in factors.items() if value is not None})):
-            return TradeGrade(limits.name, decided_by, factors, tuple(notes))
+        if not (missed := _missed(limits, measured)):
+            return limits.name, decided_by
         decided_by = "; ".join(missed)
-    return TradeGrade(standard.otherwise, decided_by, factors, tuple(notes))
+    return standard.otherwise, decided_by
+
+
+def _notes(standard: Standard, tally: Tally, weight_g: float | None, uncounted: int) -> Iterator[str]:
+    if tally.straying and standard.needed_kinds:
+        yield f"{tally.straying} of its photos are unlike the teaching samples in light or scale; look at them"
+    if uncounted:
+        yield f"{uncounted} of {tally.count} objects are unknown or of kinds that do not count; look at them"
+    if standard.sample.weight_g and standard.sample.usual_count and weight_g is None:
+        yield f"not weighed, so {standard.sample.usual_count} objects stand for {standard.sample.weight_g:g} g"
+    if standard.cannot_judge:
+        yield f"a photo cannot judge {', '.join(standard.cannot_judge)}"
 
 
 def _refusal(standard: Standard, tally: Tally, weight_g: float | None, lacking: list[str], uncounted: int) -> str:
@@ -142,7 +153,7 @@ def _whole_kernels(tally: Tally) -> Sums:
     """The mode of the long kernels, found by mean shift from the length that a quarter of all length lies above."""
     lengths = tally.sizes("length")
     whole = Sums(count=1, length=quantile(lengths, 0.75, lengths))
-    for _ in range(20):
+    for _ in range(_MODE_STEPS):
         whole = _between(tally, *np.multiply(_WHOLE_LENGTHS, whole.length / whole.count))
     return whole
 

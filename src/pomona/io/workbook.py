@@ -1,6 +1,7 @@
 """Tables as one Excel workbook, in which users' text stays text."""
 
 import math
+import re
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
@@ -10,7 +11,7 @@ from shutil import copyfileobj
 from typing import Any
 
 import openpyxl
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+from openpyxl.cell.cell import WriteOnlyCell
 from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
 from openpyxl.writer.excel import ExcelWriter
@@ -19,6 +20,7 @@ MOST_ROWS = (1 << 20) - 1
 """Below the header of one worksheet. A longer table goes on in the next."""
 _NO_DATE = datetime(1980, 1, 1)  # so that the same tables give the same bytes
 _LEAST_WIDTH = 12
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def workbook_bytes(tables: Mapping[str, Iterable[Sequence[object]]]) -> bytes:
@@ -55,7 +57,7 @@ def _cell(sheet: Any, value: object) -> Any:
         return None if isinstance(value, float) and not math.isfinite(value) else value
     if not value:
         return None
-    cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value.encode(errors="backslashreplace").decode()))
+    cell = WriteOnlyCell(sheet, _NOT_XML.sub(" ", value.encode(errors="backslashreplace").decode()))
     cell.data_type = "s"  # or it would be a formula if it starts with =
     return cell
 

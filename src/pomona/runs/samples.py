@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path, PurePosixPath
 
@@ -49,8 +49,7 @@ class Sampler:
         self._listed = {sources[position].stem: name for position, name in self._sheet.sample_of.items()}
         subfolders = {name_key(_subfolder(source)) for source in sources}
         self._root_name = "." if name_key(as_text(root.name)) in subfolders | {""} else as_text(root.name)
-        own = set(map(column_key, self.table.columns))
-        self.carried = {name: f"sheet_{name}" if column_key(name) in own else name for name in self._sheet.headings}
+        self.carried = _carried_columns(self._sheet.headings, self.table.columns)
         """The columns of the sheet's other headings."""
 
     @property
@@ -71,6 +70,7 @@ class Sampler:
         listed = {sample.name: sample for sample in self._sheet.samples.values()}
         unseen = [name for name, sample in listed.items() if name not in tallies and not sample.missing_photos]
         warn_passed_over(unseen, "samples of the sheet that no photo shows")
+        columns = self.columns
         rows = []
         for name in dict.fromkeys([*(name for name in listed if name in tallies), *tallies]):
             sample = listed.get(name)
@@ -78,41 +78,65 @@ class Sampler:
             row = self.table.row(name, tallies[name], sample.weight_g if sample else None)
             notes = sample.notes if sample else {}
             row |= {column: _carried(notes.get(heading, "")) for heading, column in self.carried.items()}
-            rows.append({column: row[column] for column in self.columns})
+            rows.append({column: row[column] for column in columns})
         return rows
 
     def _tallies(self, records: Iterable[tuple[Source, Record[PhotoResult]]]) -> dict[str, Tally]:
         tallies: dict[str, Tally] = {}
-        unlisted: list[str] = []
-        without_code: list[Source] = []
-        failed: list[Source] = []
-        folders_of_codes: dict[str, set[str]] = {}
+        unlisted = _Unlisted()
         for source, record in records:
             name = self.sample_of(source, record)
             tallies.setdefault(name, Tally()).add(record.result.tally if record.result else Tally(failed=1))
-            if source.stem in self._listed:
-                continue
-            if not record.result:
-                failed.append(source)
-            elif record.result.codes:
-                folders_of_codes.setdefault(name, set()).add(_subfolder(source))
-                continue
-            elif record.result.has_unread_code:
-                _note(f"{source.name}: its QR code cannot be read, so its subfolder names its sample")
-            else:
-                without_code.append(source)
-            unlisted.append(source.name)
-        if self._listed and unlisted:
-            _note(f"the sheet does not list {_some(unlisted)}, so the subfolder names the sample")
-        coded_folders = set().union(*folders_of_codes.values())
-        if strays := [source.name for source in without_code if _subfolder(source) in coded_folders]:
+            if source.stem not in self._listed:
+                unlisted.add(source, record.result, name)
+        unlisted.warn(others_are_listed=bool(self._listed))
+        for name, folders in unlisted.folders_of_codes.items():
+            tallies[name].failed += sum(_subfolder(source) in folders for source in unlisted.failed)
+        return tallies
+
+
+@dataclass
+class _Unlisted:
+    """The photos that no sheet lists. One that failed may belong to any sample that a QR code names in its folder."""
+
+    by_subfolder: list[str] = field(default_factory=list)
+    without_code: list[Source] = field(default_factory=list)
+    failed: list[Source] = field(default_factory=list)
+    folders_of_codes: dict[str, set[str]] = field(default_factory=dict)
+    """By sample."""
+
+    def add(self, source: Source, result: PhotoResult | None, sample: str) -> None:
+        if result and result.codes:
+            self.folders_of_codes.setdefault(sample, set()).add(_subfolder(source))
+            return
+        self.by_subfolder.append(source.name)
+        if not result:
+            self.failed.append(source)
+        elif result.has_unread_code:
+            _note(f"{source.name}: its QR code cannot be read, so its subfolder names its sample")
+        else:
+            self.without_code.append(source)
+
+    def warn(self, *, others_are_listed: bool) -> None:
+        if others_are_listed and self.by_subfolder:
+            _note(f"the sheet does not list {_some(self.by_subfolder)}, so the subfolder names the sample")
+        coded_folders = set().union(*self.folders_of_codes.values())
+        if strays := [source.name for source in self.without_code if _subfolder(source) in coded_folders]:
             _note(f"no QR code was found in {_some(strays)}, so the subfolder names the sample")
-        for source in failed:
+        for source in self.failed:
             if _subfolder(source) in coded_folders:
                 _note(f"{source.name} may belong to any QR code's sample; name its sample in a sheet, or remove it")
-            for name, folders in folders_of_codes.items():
-                tallies[name].failed += _subfolder(source) in folders
-        return tallies
+
+
+def _carried_columns(headings: Sequence[str], own: Sequence[str]) -> dict[str, str]:
+    """A heading that is one of the table's own gets a prefix, as often as it takes."""
+    own_keys = set(map(column_key, own))
+    taken = own_keys | set(map(column_key, headings))
+    columns = {heading: heading for heading in headings}
+    for heading in headings:
+        while column_key(heading) in own_keys and column_key(columns[heading]) in taken:
+            columns[heading] = f"sheet_{columns[heading]}"
+    return columns
 
 
 def _subfolder(source: Source) -> str:

@@ -8,9 +8,11 @@ from helpers import disk, rows_of
 
 import pomona
 from pomona.demo.trays import tray
+from pomona.io.inputs import name_files
 from pomona.io.marks import AddObject, NameClass, RemoveObject, SplitObject, Verdict
 from pomona.io.pictures import jpeg
 from pomona.io.strokes import FILE_NAME, StrokeLog
+from pomona.runs.corrections import Corrections
 
 IDS = map(str, count())
 
@@ -69,6 +71,15 @@ def test_a_kernel_rejected_by_hand_has_that_reason(cli, tmp_path):
     cli("grade", tmp_path / "lot.jpg", *given, "-o", tmp_path / "out")
     [row] = [row for row in rows_of(tmp_path / "out/objects.csv") if row["by_hand"] == "True"]
     assert (row["object"], row["verdict"], row["reason"], row["fault"]) == (str(best + 1), "reject", "by hand", "")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_strokes_file_about_other_photos_is_named(log, tmp_path):
+    log.add(AddObject(id=next(IDS), photo="moved/a.jpg", label=2, point=(0.75, 0.75), width=0.01))
+    sources = name_files([str(tmp_path / "photos/a.jpg")], tmp_path)
+    with pytest.warns(pomona.PomonaWarning, match=r"strokes\.jsonl: .*moved/a\.jpg"):
+        Corrections.read(log.path, graded=False).on(sources)
+    assert not Corrections.of(log, graded=False).on(sources)
 
 
 def test_a_missing_strokes_file_is_a_wrong_call(cli, log, tmp_path):

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from pomona.core.objects import Objects
-from pomona.errors import PomonaError
+from pomona.errors import PomonaError, PomonaWarning
 from pomona.finding.corrected import BY_HAND_COLUMN, CorrectedFinder
 from pomona.finding.finder import Finder
 from pomona.grading.by_hand import corrected_grades
@@ -28,12 +29,14 @@ class Corrections:
     class_names: dict[int, str]
     paint: dict[str, list[Paint]]
     grades: dict[str, list[Verdict | KernelKind]]
+    named_file: Path | None = None
+    """One that a user gave, who is told when nothing in it applies."""
 
     @classmethod
     def read(cls, path: Path, *, graded: bool) -> Self:
         if not path.is_file():
             raise PomonaError(f"{path}: no such strokes file")
-        return cls.of(StrokeLog(path), graded=graded)
+        return replace(cls.of(StrokeLog(path), graded=graded), named_file=path)
 
     @classmethod
     def of(cls, log: StrokeLog, *, graded: bool) -> Self:
@@ -64,6 +67,9 @@ class Corrections:
         keys = set(map(self._key, sources))
         paint = {name: marks for name, marks in self.paint.items() if name in keys}
         grades = {name: marks for name, marks in self.grades.items() if name in keys}
+        if self.named_file and self and not (paint or grades):
+            message = f"its marks are on other photos, such as {min([*self.paint, *self.grades])}, so none is used"
+            warnings.warn(f"{self.named_file}: {message}", PomonaWarning, stacklevel=2)
         return replace(self, paint=paint, grades=grades)
 
     def finder_for(self, finder: Finder, source: Source) -> Finder | CorrectedFinder:

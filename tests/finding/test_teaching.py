@@ -77,6 +77,14 @@ def test_clicks_give_way_to_paint(scenes):
     assert (partly.boxes, partly.ids.max(), np.mean(partly.classes == 0)) == (None, 2, 0)
 
 
+def test_touching_strokes_of_two_classes_are_two_objects(scenes):
+    stroked = np.full(scenes[0].image.shape[:2], UNLABELED, np.uint8)
+    stroked[:4, :4] = stroked[:4, 8:12] = 1
+    stroked[:4, 4:8] = 2
+    readers = [partial(Example, "", scenes[0].image, truth) for truth in (Truth(stroked), scenes[0].truth)]
+    assert sorted(with_disks(readers)[0]().truth.ids[0, :16:4]) == [0, 1, 2, 3]
+
+
 def test_a_run_tells_its_interval_and_the_size_it_chose(cli, model, finder, scenes, tmp_path):
     (tmp_path / "in").mkdir()
     for name, copies in (("a", 1), ("b", 3)):

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.ndimage import find_objects, gaussian_filter, gaussian_filter1d
 
 from pomona.core.image import resize, shape_at
-from pomona.core.labels import UNLABELED, Example, Truth
+from pomona.core.labels import UNLABELED, Example, Truth, class_areas
 from pomona.kernels.sampling import evenly_at_most
 
 
@@ -95,7 +95,7 @@ def with_disks(readers: Sequence[Callable[[], Example]], margins: Margins = WIDE
         example = read()
         has_boxes |= example.truth.boxes is not None
         if (points := example.truth.points) is not None and len(points):
-            samples.append(_rings(example.image, np.array(evenly_at_most(list(points), SETTINGS.clicks))))
+            samples.append(_rings(example.image, evenly_at_most(points, SETTINGS.clicks)))
         if len(samples) == SETTINGS.photos:
             break
     if not samples and not has_boxes:
@@ -156,7 +156,8 @@ def _drawn(read: Callable[[], Example], fruit: _Fruit | None, margins: Margins) 
     example = read()
     truth = example.truth
     if fruit is None or truth.points is None or truth.point_classes is None:
-        return example if truth.ids is not None else replace(example, truth=replace(truth, ids=_patches(truth)))
+        ids = _patches(truth.classes) if truth.ids is None else truth.ids
+        return replace(example, truth=replace(truth, ids=ids))
     batches = np.split(truth.points, range(SETTINGS.clicks, len(truth.points), SETTINGS.clicks))
     shares = [fruit.radii(_rings(example.image, batch)) if len(batch) else np.empty(0) for batch in batches]
     radii = margins.growth * np.concatenate(shares) * max(truth.classes.shape)
@@ -167,18 +168,26 @@ def _drawn(read: Callable[[], Example], fruit: _Fruit | None, margins: Margins) 
     ids[classes != drawn] = 0
     boxes = np.hstack([truth.points - radii[:, None], truth.points + radii[:, None]]).tolist()
     box_classes = truth.point_classes.tolist()
-    for number, window in enumerate([] if truth.ids is None else find_objects(truth.ids), 1):
-        if window and truth.ids is not None:
-            inside = truth.ids[window] == number
-            boxes.append([window[1].start, window[0].start, window[1].stop, window[0].stop])
-            box_classes.append(np.bincount(classes[window][inside]).argmax())
-            ids[window][inside] = len(boxes)
+    for window, inside in () if truth.ids is None else _objects_in(truth.ids):
+        boxes.append([window[1].start, window[0].start, window[1].stop, window[0].stop])
+        box_classes.append(np.bincount(classes[window][inside]).argmax())
+        ids[window][inside] = len(boxes)
     whole = Truth(classes, ids, np.reshape(boxes, (-1, 4)), np.array(box_classes, np.uint8), outlined=False)
     return replace(example, truth=replace(whole, crowds=truth.crowds))
 
 
-def _patches(truth: Truth) -> np.ndarray:
-    return cv2.connectedComponents(((truth.classes > 0) & (truth.classes != UNLABELED)).view(np.uint8))[1]
+def _objects_in(ids: np.ndarray) -> list[tuple[tuple[slice, slice], np.ndarray]]:
+    """Each one's window, and its pixels there."""
+    return [(window, ids[window] == number) for number, window in enumerate(find_objects(ids), 1) if window]
+
+
+def _patches(classes: np.ndarray) -> np.ndarray:
+    """An id image of each class's separate patches."""
+    ids = np.zeros(classes.shape, np.int32)
+    for index in np.flatnonzero(class_areas(classes)[1:UNLABELED]) + 1:
+        inside = classes == index
+        ids[inside] = ids.max() + cv2.connectedComponents(inside.view(np.uint8))[1][inside]
+    return ids
 
 
 def _disks(

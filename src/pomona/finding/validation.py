@@ -9,6 +9,8 @@ from pydantic import BaseModel, NonNegativeInt, model_validator
 
 from pomona.errors import PomonaError
 
+_WIDEST_LOG = 20  # keeps the ends of an interval finite
+
 
 class Validation(BaseModel, frozen=True):
     """How models taught without a photo did on it, over the teaching photos."""
@@ -27,9 +29,8 @@ class Validation(BaseModel, frozen=True):
 
     @model_validator(mode="after")
     def _check_table(self) -> Self:
-        if (self.confusion or self.classes) and {len(self.confusion), *map(len, self.confusion)} != {
-            len(self.classes) + 1
-        }:
+        sides = {len(self.confusion), *map(len, self.confusion)}
+        if (self.confusion or self.classes) and sides != {len(self.classes) + 1}:
             raise ValueError("the confusion table does not fit the classes")
         return self
 
@@ -75,9 +76,6 @@ class Validation(BaseModel, frozen=True):
         spread = math.sqrt(errors * (1 + held_out.sum() / found)) / true.sum()
         factor = math.exp(min(reach * spread, _WIDEST_LOG))
         return min(found, math.floor(ratio * found / factor)), max(found, math.ceil(ratio * found * factor))
-
-
-_WIDEST_LOG = 20  # keeps the ends finite
 
 
 def _missed_and_extra(confusion: Sequence[Sequence[int]]) -> int:

@@ -15,6 +15,17 @@ LOCAL_FAULTS = ("broken", "cracked", "spotted", "discolored", "pale patches")
 
 
 @dataclass(frozen=True)
+class BlemishSettings:
+    median_spreads: float = 2
+    """Spreads of the good samples by which an object's median color may differ, beyond the tolerance for a lot."""
+    range_factor: float = 1.5
+    """Times the range of a sound object's pixels that a pixel may be lighter, or differ in hue or chroma."""
+
+
+BLEMISHES = BlemishSettings()
+
+
+@dataclass(frozen=True)
 class SoundSkin:
     """The colors of sound skin. Arrays are float32, for lightness, hue and chroma."""
 
@@ -28,19 +39,19 @@ class SoundSkin:
     def of(cls, center: np.ndarray, spread: np.ndarray, tolerance: np.ndarray) -> Self:
         """From the good samples' traits, and what is allowed for another lot."""
         color = LOT_TRAITS[1:]
-        leeway = tolerance[color] + 2 * spread[color]
+        leeway = tolerance[color] + BLEMISHES.median_spreads * spread[color]
         # These traits are the logarithms of how far a sound object's own pixels range.
         ranges = np.exp(center + spread)
-        tints = 1.5 * ranges[[COLUMN_OF["hue spread"], COLUMN_OF["chroma spread"]]]
+        tints = BLEMISHES.range_factor * ranges[[COLUMN_OF["hue spread"], COLUMN_OF["chroma spread"]]]
         return cls(
             least_median=(center[color] - leeway).astype(np.float32),
             most_median=(center[color] + leeway).astype(np.float32),
             below=np.array([ranges[COLUMN_OF["darkest part"]], *tints], np.float32),
-            above=np.array([1.5 * ranges[COLUMN_OF["lightest part"]], *tints], np.float32),
+            above=np.array([BLEMISHES.range_factor * ranges[COLUMN_OF["lightest part"]], *tints], np.float32),
         )
 
     def blemished_share(self, skin: Skin) -> float:
-        return _excess(skin.planes, skin.colors, self.least_median, self.most_median, self.below, self.above)[1]
+        return self._excess_of(skin)[1]
 
     def worst_spot(self, skin: Skin, fault: str, settings: SkinSettings) -> np.ndarray:
         """The (x, y) of a fault of the skin, as shares of the object's box."""
@@ -48,11 +59,14 @@ class SoundSkin:
         if fault == "cracked":
             place = skin.core[bands_of(skin, settings)[: BANDS // 2].sum(0).argmin()]
         else:
-            excess = _excess(skin.planes, skin.colors, self.least_median, self.most_median, self.below, self.above)[0]
+            excess = self._excess_of(skin)[0]
             blurred = cv2.GaussianBlur(excess, (0, 0), settings.sigmas[BANDS // 2], borderType=cv2.BORDER_CONSTANT)
             place = skin.core[blurred.take(skin.core).argmax()]
         y, x = divmod(place, width)
         return np.array([(x + 0.5) / width, (y + 0.5) / height])
+
+    def _excess_of(self, skin: Skin) -> tuple[np.ndarray, float]:
+        return _excess(skin.planes, skin.colors, self.least_median, self.most_median, self.below, self.above)
 
 
 def deepest_dent(inside: np.ndarray) -> np.ndarray:

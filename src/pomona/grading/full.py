@@ -22,6 +22,7 @@ ONE_SIDED = np.array([trait.low is None for trait in TRAITS])
 """The traits that are no fault when low."""
 _LOW, _HIGH = np.array([(trait.low or "unusual", trait.high) for trait in TRAITS]).T
 _AREA = COLUMN_OF["area"]
+_LEAST_TO_BAD = 0.25  # added to the squared distance, so that the twin of a known defect has a finite score
 _Count = Annotated[int, Field(ge=1, le=100)]
 _Amount = Annotated[FiniteFloat, Field(ge=0)]
 
@@ -161,15 +162,12 @@ class FullJudge:
         nearest_defects = None
         if len(self.bad):
             to_bad, bad_neighbors = _nearest(points, searched.bad_points, settings.bad_neighbors)
-            both /= np.sqrt(to_bad + 0.25) ** settings.bad_power
+            both /= np.sqrt(to_bad + _LEAST_TO_BAD) ** settings.bad_power
             nearest_defects = np.where(to_bad < to_good, np.array(self.bad_kinds)[bad_neighbors[:, 0]], "")
         uncorrected = None
         if self.corrections is not None:
-            uncorrected = both[0].copy()
-            # A correction holds in full for its own object, and fades out over the distance to the good samples.
-            to_correction, nearest = _nearest(strict_points, self._columns(self.corrections[:, :-1]), 1)
-            pull = np.exp(-settings.correction_fade * to_correction / (strict_squares + 1e-6))
-            both += pull * (self.corrections[nearest[:, 0], -1] - both)
+            uncorrected = both[0]
+            both = self._pulled(both, self.corrections, strict_points, strict_squares)
         scores, strict_scores = both
         return Judgment(
             scores,
@@ -178,6 +176,14 @@ class FullJudge:
             nearest_defects=nearest_defects,
             uncorrected_scores=uncorrected,
         )
+
+    def _pulled(
+        self, scores: np.ndarray, corrections: np.ndarray, points: np.ndarray, to_good: np.ndarray
+    ) -> np.ndarray:
+        """A correction holds in full for its own object, and fades out over the distance to the good samples."""
+        to_correction, nearest = _nearest(points, self._columns(corrections[:, :-1]), 1)
+        pull = np.exp(-self.settings.correction_fade * to_correction / (to_good + 1e-6))
+        return scores + pull * (corrections[nearest[:, 0], -1] - scores)
 
     def locate(self, image: np.ndarray, objects: Objects, faults: np.ndarray) -> np.ndarray:
         places = np.full((len(objects), 2), np.nan)

@@ -23,6 +23,10 @@ class FullTraining:
     """Robust deviations in any one trait, past which a good sample is set aside."""
     outlier_score: float = 4.0
     """The same for its log score."""
+    score_offset: float = 0.1
+    """Added before the logarithm is taken."""
+    least_score_spread: float = 0.05
+    """Smaller differences in the log score mean nothing."""
 
 
 TRAINING = FullTraining()
@@ -44,7 +48,8 @@ def fit_full(good: np.ndarray, bad: np.ndarray, bad_kinds: Sequence[str], descri
 
     deviations = np.maximum(robust_deviations(good, LEAST_SPREADS), _SETTINGS.floors)
     kept = kept_among(np.abs(deviations).max(1) <= TRAINING.outlier_trait)
-    deviations = robust_deviations(np.log(held_out_scores(len(kept), strict_scores) + 0.1), 0.05)
+    log_scores = np.log(held_out_scores(len(kept), strict_scores) + TRAINING.score_offset)
+    deviations = robust_deviations(log_scores, TRAINING.least_score_spread)
     kept = kept[kept_among(deviations <= TRAINING.outlier_score)]
     scores = held_out_scores(len(kept), lambda taught, rest: fitted(kept[taught]).judge_traits(good[kept[rest]]).scores)
     return Fit(fitted(kept), kept, scores)

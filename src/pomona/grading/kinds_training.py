@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -30,6 +31,10 @@ class KindTraining:
     """These three are the spreads, as shares, by which the views differ in each color, in light and in size."""
     lot_share: float = 0.15
     """Of the grader's tolerance for another lot, added to the spread of each kind's size and color."""
+    feature_noise: float = 0.05
+    """What measuring adds to a pretrained feature, as a share of its spread over all kinds."""
+    nearly_all: float = 0.9
+    """The share of the held-out samples that `reach` speaks of."""
     reach: float = 1.5
     """Times the distance within which nearly all held-out samples lie. Past it an object is unknown. Chosen by hand."""
     least_distances: tuple[float, float] = (0.5, 2.5)
@@ -120,7 +125,7 @@ def _discriminant(samples: KindSamples, count: int, widths: Sequence[int]) -> Di
     residuals = (inputs - means[kinds, None]).reshape(-1, len(center))
     total_spread = inputs.std((0, 1))
     # Variance that the samples do not show: that of another lot, and what measuring itself adds.
-    unseen = np.square(0.05 * total_spread + 1e-6)
+    unseen = np.square(TRAINING.feature_noise * total_spread + 1e-6)
     unseen[: len(TRAITS)] = np.square(TRAINING.lot_share * _LOT_SPREADS) + np.square(LEAST_SPREADS)
     scale = np.sqrt((residuals.var(0) + unseen) * np.repeat(widths, widths))
     scale *= max(np.linalg.norm(total_spread / scale), 1)
@@ -144,8 +149,9 @@ def _discriminant(samples: KindSamples, count: int, widths: Sequence[int]) -> Di
 
 def _reaches(distances: np.ndarray, kinds: np.ndarray, count: int) -> np.ndarray:
     """A kind's few samples may happen to be alike, so none reaches less far than the kinds do together."""
-    usual = np.maximum(np.quantile(distances, 0.9, axis=0), TRAINING.least_distances)
-    own = [np.quantile(distances[kinds == kind], 0.9, axis=0) if kind in kinds else usual for kind in range(count)]
+    within = partial(np.quantile, q=TRAINING.nearly_all, axis=0)
+    usual = np.maximum(within(distances), TRAINING.least_distances)
+    own = [within(distances[kinds == kind]) if kind in kinds else usual for kind in range(count)]
     return (TRAINING.reach * np.maximum(own, usual)).astype(np.float32)
 
 

@@ -10,8 +10,8 @@ from pomona.demo.solids import DepthRenderer
 from pomona.demo.trays import MATERIALS, tray
 from pomona.kernels.onnx_runtime import open_session
 from pomona.methods.tray import network
+from pomona.methods.tray.refusals import check_one_ground
 from pomona.methods.tray.search import survey
-from pomona.methods.tray.selection import check_one_ground
 
 FINDER = TrayFinder()
 

@@ -54,6 +54,16 @@ def measure(ids: np.ndarray, count: int, image: np.ndarray | None = None) -> dic
     return columns | {"touches_border": near_edge | far_edge}
 
 
+def solidity_of(mask: np.ndarray) -> float:
+    """Of one mask that is not empty, in a fraction of the time that all measures take."""
+    return np.count_nonzero(mask) / _hull_area_of(runs_by_object(mask.astype(np.int32), 1)[0])
+
+
+@kernel
+def _hull_area_of(runs: np.ndarray) -> int:
+    return hull_area(hull_side(runs, False), hull_side(runs, True))
+
+
 def sizes_under(ids: np.ndarray, warps: np.ndarray) -> np.ndarray:
     """Lengths and widths of objects 1 to n, each after its own (2, 2) linear map."""
     return _sizes_under(*runs_by_object(ids, len(warps)), np.ascontiguousarray(warps))

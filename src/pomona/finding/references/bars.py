@@ -8,9 +8,9 @@ import numpy as np
 
 from pomona.core.set_aside import SetAside
 from pomona.errors import PomonaError
+from pomona.methods.tray.beside import clutter_in
 from pomona.methods.tray.detections import Detections
 from pomona.methods.tray.search import survey
-from pomona.methods.tray.selection import clutter_in
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ import numpy as np
 
 from pomona.core.set_aside import SetAside
 from pomona.errors import PomonaError
+from pomona.methods.tray.beside import disks_in, outlines_of
 from pomona.methods.tray.detections import Detections, detect
 from pomona.methods.tray.outlines import draw_outlines
 from pomona.methods.tray.plain_ground import crisp_thing
 from pomona.methods.tray.search import box_around, survey
-from pomona.methods.tray.selection import disks_in, outlines_of
 
 
 @dataclass(frozen=True)

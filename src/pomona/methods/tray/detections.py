@@ -11,7 +11,7 @@ from pomona.core.image import resize
 from pomona.kernels.jit import kernel
 from pomona.kernels.sampling import evenly_at_most, quantile
 from pomona.methods.tray.network import Prediction, predict
-from pomona.methods.tray.plain_ground import firm_up
+from pomona.methods.tray.plain_ground import Window, firm_up
 from pomona.methods.tray.settings import SETTINGS
 from pomona.objects.measure import measure
 from pomona.objects.split import split
@@ -93,6 +93,18 @@ class Detections:
         differences = colors[~examples, None] - evenly_at_most(colors[examples], _MOST_EXAMPLES)
         matched[~examples] = np.linalg.norm(differences, axis=2).min(1, initial=np.inf) < SETTINGS.familiar_color
         return matched
+
+    def window(self, index: int, margin: int = 3) -> Window:
+        """Around one of them."""
+        x0, y0, x1, y1 = (self.shapes[name][index] for name in ("x0_px", "y0_px", "x1_px", "y1_px"))
+        return np.s_[max(y0 - margin, 0) : y1 + margin, max(x0 - margin, 0) : x1 + margin]
+
+    def ground_in(self, window: Window) -> np.ndarray:
+        """The median color where nothing was detected."""
+        return np.median(self.image[window][self.ids[window] == 0], axis=0)
+
+    def color_of(self, index: int) -> np.ndarray:
+        return np.array([self.shapes[name][index] for name in ("red", "green", "blue")])
 
     def in_photo(self, points: np.ndarray) -> np.ndarray:
         """From and to (n, 2) x and y."""

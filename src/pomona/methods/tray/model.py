@@ -10,20 +10,15 @@ from pomona.core.model import SettingsModel
 from pomona.core.pixel_map import PixelMap
 from pomona.core.set_aside import SetAside
 from pomona.kernels.jit import kernel
+from pomona.methods.tray.beside import clutter_in, disks_in, outlines_of
 from pomona.methods.tray.detections import Detections, separated
 from pomona.methods.tray.first_row import unlike_first_row
 from pomona.methods.tray.outlines import draw_outlines
 from pomona.methods.tray.plain_ground import take_blanks_for_flakes
+from pomona.methods.tray.refusals import check_no_holes, check_one_ground
 from pomona.methods.tray.regrouping import regrouped
 from pomona.methods.tray.search import close_look, survey
-from pomona.methods.tray.selection import (
-    check_no_holes,
-    check_one_ground,
-    clutter_in,
-    disks_in,
-    outlines_of,
-    select_sample,
-)
+from pomona.methods.tray.selection import select_sample
 from pomona.methods.tray.settings import SETTINGS
 
 

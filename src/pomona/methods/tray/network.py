@@ -11,7 +11,7 @@ import numpy as np
 
 from pomona.kernels.jit import kernel
 from pomona.kernels.onnx_runtime import INPUT, open_session
-from pomona.kernels.threads import thread_count
+from pomona.kernels.threads import in_bands, thread_count
 
 GROUND, SAMPLE, DISK, CLUTTER = range(4)
 _CENTERNESS = 4
@@ -47,7 +47,9 @@ def predict(image: np.ndarray) -> Prediction:
         tile = cv2.copyMakeBorder(tile, *padding, cv2.BORDER_REFLECT)
         cells = _session(os.getpid(), thread_count()).run(None, {INPUT: tile[None]})[0]
         cells = cells.reshape(-1, 2, 2, *cells.shape[2:])
-        _unpack(cells, above, before, planes, top, left, min(step, height - top), min(step, width - left))
+        rows = min(step, height - top)
+        columns = min(step, width - left)
+        in_bands(_unpack, rows, cells, above, before, planes, top, left, columns, cells=rows * columns)
     return Prediction(*planes)
 
 
@@ -64,11 +66,19 @@ def _session(process: int, threads: int) -> Any:
 
 @kernel
 def _unpack(
-    cells: np.ndarray, above: int, before: int, planes: np.ndarray, top: int, left: int, height: int, width: int
+    cells: np.ndarray,
+    above: int,
+    before: int,
+    planes: np.ndarray,
+    top: int,
+    left: int,
+    width: int,
+    start: int,
+    stop: int,
 ) -> None:
     """From logits, packed 2x2 pixels to a cell, to probabilities. Sure ground stays zero."""
     one = np.float32(1)
-    for y in range(height):
+    for y in range(start, stop):
         row, down = divmod(y + above, 2)
         for x in range(width):
             column = np.uint64((x + before) >> 1)

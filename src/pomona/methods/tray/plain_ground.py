@@ -9,9 +9,10 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from pomona.kernels.sampling import quantile
 from pomona.methods.tray.network import Prediction
 from pomona.methods.tray.settings import SETTINGS
-from pomona.objects.measure import measure
+from pomona.objects.measure import measure, solidity_of
 
 Window = tuple[slice, slice]
 _MARGIN = 5  # pixels of ground around a thing, beside a quarter of its size
@@ -56,7 +57,7 @@ def _crisp_things(
     doubted[0] = False
     doubted[ids[sure]] = False
     for number in np.flatnonzero(doubted):
-        left, top, width, height, _ = boxes[number]
+        left, top, width, height, _ = boxes[number].tolist()
         margin = _MARGIN + max(width, height) // 4
         window = np.s_[max(top - margin, 0) : top + height + margin, max(left - margin, 0) : left + width + margin]
         region = ids[window] == number
@@ -79,16 +80,20 @@ def crisp_thing(image: np.ndarray, noticed: np.ndarray) -> np.ndarray | None:
     """The mask of what lies at `noticed`, if it is such a thing, and the picture's border is its ground."""
     border = np.ones(noticed.shape, bool)
     border[2:-2, 2:-2] = False
-    unlike = np.abs(image - np.median(image[border], axis=0)).max(2)
-    contrast = np.median(unlike[noticed])
-    if contrast < SETTINGS.clear_contrast * (1 + np.quantile(unlike[border], 0.9)):
+    ground = np.sort(image[border], axis=0)[np.count_nonzero(border) // 2]
+    red, green, blue = cv2.split(cv2.absdiff(image, np.append(ground, 0.0)))
+    unlike = np.maximum(np.maximum(red, green), blue)
+    contrast = quantile(unlike[noticed], 0.5)
+    if contrast < SETTINGS.clear_contrast * (1 + quantile(unlike[border], 0.9)):
         return None
     ids = cv2.connectedComponents((unlike > contrast / 2).view(np.uint8))[1]
     inside = ids == np.bincount(ids[noticed & (ids > 0)]).argmax()
+    if inside[border].any():
+        return None
     beside = cv2.dilate(inside.view(np.uint8), None, iterations=2) > cv2.dilate(inside.view(np.uint8), None)
-    is_crisp = not inside[border].any() and np.median(unlike[beside]) < contrast / SETTINGS.clear_contrast
+    is_crisp = quantile(unlike[beside], 0.5) < contrast / SETTINGS.clear_contrast
     return inside if is_crisp and _is_convex(inside) else None
 
 
 def _is_convex(mask: np.ndarray) -> bool:
-    return measure(mask.astype(np.int32), 1)["solidity"][0] > SETTINGS.firm_solidity
+    return solidity_of(mask) > SETTINGS.firm_solidity

@@ -8,7 +8,7 @@ from pomona.kernels.jit import kernel
 from pomona.kernels.sampling import quantile
 from pomona.methods.tray.detections import Detections, described
 from pomona.methods.tray.settings import SETTINGS
-from pomona.objects.measure import measure
+from pomona.objects.measure import solidity_of
 
 _FIT_POINTS = 60  # for each grain
 _FIT_STARTS = 8
@@ -46,19 +46,16 @@ def _rejoin(ids: np.ndarray, look: Detections) -> bool:
         first, second = pair = owners[pair]
         if first == second or areas[pair].sum() > most_area:
             continue
-        x0, y0 = boxes[pair, :2].min(0)
-        x1, y1 = boxes[pair, 2:].max(0)
+        x0, y0, x1, y1 = box = _joined(boxes[pair])
         window = ids[y0:y1, x0:x1]
         union = (window == first + 1) | (window == second + 1)
         is_fragment = areas[pair].min() < SETTINGS.familiar_areas[0] * typical_area
         least_solidity = SETTINGS.fragment_solidity if is_fragment else SETTINGS.one_object_solidity
-        rims = cv2.findContours(union.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
-        filled = cv2.fillPoly(np.zeros(union.shape, np.int32), rims, 1)
-        if measure(filled, 1)["solidity"][0] > least_solidity:
+        if _filled_solidity(union) > least_solidity:
             window[union] = first + 1
             owners[owners == second] = first
             areas[first] += areas[second]
-            boxes[first] = x0, y0, x1, y1
+            boxes[first] = box
     return bool((areas != look.area).any())
 
 
@@ -66,6 +63,7 @@ def _mend_holes(ids: np.ndarray, look: Detections) -> bool:
     """Fill false holes, and join arcs around a hole that together are convex: a ring's centerness has no peak."""
     arcs = (look.shapes["solidity"] < SETTINGS.one_object_solidity) & (look.sample > 0.5)
     outlines, nesting = cv2.findContours((ids > 0).view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+    boxes = boxes_in(look.shapes)
     changed = False
     for outline, (*_, parent) in zip(outlines, nesting.reshape(-1, 4), strict=True):
         if parent < 0:
@@ -75,12 +73,14 @@ def _mend_holes(ids: np.ndarray, look: Detections) -> bool:
         if len(around) == 1 and _is_slip(outline, around[0] - 1, look):
             cv2.fillPoly(ids, [outline], int(around[0]))
             changed = True
-        if len(around) == 1 or not arcs[around - 1].any() or _solidity(outline) < SETTINGS.hole_solidity:
+        if len(around) == 1 or not arcs[around - 1].any() or _hole_solidity(outline) < SETTINGS.hole_solidity:
             continue
-        ring = np.isin(ids, around)
-        rim = max(cv2.findContours(ring.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0], key=len)
-        if _solidity(rim) > SETTINGS.one_object_solidity:
-            ids[ring] = around[0]
+        x0, y0, x1, y1 = box = _joined(boxes[around - 1])
+        window = ids[y0:y1, x0:x1]
+        ring = np.isin(window, around)
+        if _filled_solidity(ring) > SETTINGS.one_object_solidity:
+            window[ring] = around[0]
+            boxes[around[0] - 1] = box
             changed = True
     return changed
 
@@ -89,18 +89,27 @@ def _is_slip(hole: np.ndarray, index: int, look: Detections) -> bool:
     """It is tiny, or has its object's color more than that of the ground around."""
     if cv2.contourArea(hole) < SETTINGS.least_hole * look.area[index]:
         return True
-    x0, y0, x1, y1 = (look.shapes[name][index] for name in ("x0_px", "y0_px", "x1_px", "y1_px"))
-    image = look.image[y0:y1, x0:x1]
-    bare = look.ids[y0:y1, x0:x1] == 0
-    inside = cv2.fillPoly(np.zeros(bare.shape, np.uint8), [hole], 1, offset=(-int(x0), -int(y0))) > 0
+    rows, columns = window = look.window(index, margin=0)
+    image = look.image[window]
+    bare = look.ids[window] == 0
+    inside = cv2.fillPoly(np.zeros(bare.shape, np.uint8), [hole], 1, offset=(-int(columns.start), -int(rows.start))) > 0
     if not (bare & inside).any() or not (bare & ~inside).any():
         return False
     color = np.median(image[bare & inside], axis=0)
-    own = [look.shapes[name][index] for name in ("red", "green", "blue")]
-    return bool(np.linalg.norm(color - own) < np.linalg.norm(color - np.median(image[bare & ~inside], axis=0)))
+    ground = np.median(image[bare & ~inside], axis=0)
+    return bool(np.linalg.norm(color - look.color_of(index)) < np.linalg.norm(color - ground))
 
 
-def _solidity(outline: np.ndarray) -> float:
+def _joined(boxes: np.ndarray) -> np.ndarray:
+    return np.append(boxes[:, :2].min(0), boxes[:, 2:].max(0))
+
+
+def _filled_solidity(mask: np.ndarray) -> float:
+    rims = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+    return solidity_of(cv2.fillPoly(np.zeros(mask.shape, np.uint8), rims, 1))
+
+
+def _hole_solidity(outline: np.ndarray) -> float:
     """0 for a gap of a few pixels, which has no shape to tell."""
     area = cv2.contourArea(outline)
     return area / cv2.contourArea(cv2.convexHull(outline)) if area > SETTINGS.least_area else 0

@@ -5,8 +5,8 @@ import math
 import cv2
 import numpy as np
 
+from pomona.methods.tray.beside import outlines_of
 from pomona.methods.tray.detections import Box, Detections, detect
-from pomona.methods.tray.selection import outlines_of
 from pomona.methods.tray.settings import SETTINGS
 
 _MOST_PASSES = 2

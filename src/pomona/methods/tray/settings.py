@@ -92,6 +92,8 @@ class TraySettings:
     """So many objects show what is usual."""
     strange_allowance: float = 0.12
     """How far the score of one that does not may lie under theirs."""
+    shadow_score: float = 0.925
+    """The least score of a thing that may be a shadow."""
     shadow_tint: float = 12
     """The levels by which a shadow may differ from the dimmed ground in any channel."""
     familiar_areas: tuple[float, float] = (0.45, 1.9)
@@ -102,6 +104,8 @@ class TraySettings:
     """Anything under this share of the typical object's area is a crumb."""
     speck: float = 0.01
     """And under this share a speck, which has no say in what the sample is."""
+    small_kind_score: float = 0.7
+    """The least probability of a small seed among large ones, as an object or a disk."""
     alike_areas: float = 0.45
     """The log ratio of areas within which small things are of one kind."""
     least_area: int = 12
@@ -111,12 +115,29 @@ class TraySettings:
     """With no sample in sight, a disk that spans this share of the photo's shorter side is a round seed,"""
     plain_disk: float = 4
     """and so is one whose middle varies by fewer levels than a coin's relief would make it."""
+
+    least_bare: float = 0.2
+    """The share of ground around an object from which its color is known."""
     other_ground: float = 20
     """The difference in CIELAB's a and b from which two objects lie on different grounds."""
     mixed_grounds: float = 0.25
     """The share of such pairs from which a photo is no tray."""
+
     least_holes: int = 30
-    """So many equal, colorless things at equal distances may be holes."""
+    """So many equal, dark things at equal distances are holes."""
+    hole_chroma: float = 15
+    hole_lightness: float = 40
+    """Their most, in CIELAB."""
+    equal_holes: float = 0.12
+    """How far their areas may differ from the median,"""
+    equal_share: float = 0.6
+    """for this share of the dark things."""
+    least_spacing: float = 1.1
+    """In widths, from one to the nearest other. Seeds that touch are evenly spaced too."""
+    even_spacing: float = 0.04
+    """How far that may differ from the median,"""
+    even_share: float = 0.7
+    """for this share of the holes."""
 
     clutter_probability: float = 0.7
     """The least mean probability of a card, label, ruler or bar."""

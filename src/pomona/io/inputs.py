@@ -4,7 +4,8 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from pomona.io.addresses import BAG_SUFFIXES, VIDEO_SUFFIXES, is_bag, is_live, p
 from pomona.io.photos import PHOTO_SUFFIXES, RAW_SUFFIXES, list_files, read_image
 from pomona.io.photos.formats import suffix_of
 from pomona.io.photos.survey import Page, pages_of, shared_whites
+from pomona.kernels.threads import thread_count
 
 _ROLE = re.compile(r"(^|/)(?:rgb|color|depth)[/_-]|[._-](?:rgb|color|depth)$")
 _COLOR_LETTER = re.compile(r"(?<=[_-])c$")
@@ -68,10 +70,28 @@ class Source(NamedTuple):
     """From 1, in a TIFF that has several."""
     white: int | None = None
     """The run's white level, for a photo of more than 8 bits. A result holds only as long as this stays the same."""
+    decoding: Future[np.ndarray] | None = None
+    """Set by `read_ahead`."""
 
     def read(self) -> np.ndarray:
         """The photo, as RGB or RGBA."""
+        if self.decoding:
+            return self.decoding.result()
         return read_image(self.path, alpha=True, page=self.page, white=self.white)
+
+
+def read_ahead(photos: Sequence[Source]) -> Iterator[Source]:
+    """While the caller works on one, another thread decodes the next."""
+    if thread_count() == 1 or len(photos) < 2:
+        yield from photos
+        return
+    with ThreadPoolExecutor(1, "pomona-reader") as reader:
+        current = photos[0]._replace(decoding=reader.submit(photos[0].read))
+        for photo in photos[1:]:
+            following = photo._replace(decoding=reader.submit(photo.read))
+            yield current
+            current = following
+        yield current
 
 
 def input_root(inputs: Sequence[Path]) -> Path:

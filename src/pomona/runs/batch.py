@@ -17,6 +17,8 @@ from pomona.progress import Progress, silent
 from pomona.runs.workers import Results, Task, run_in_processes
 
 _INPUTS_PER_WORKER = 16  # fewer do not repay starting a process
+Preparer = Callable[[Sequence[Source]], Iterator[Source]]
+"""Gets inputs ready, where they run in this process. Workers keep all cores busy as it is."""
 
 
 @dataclass(frozen=True)
@@ -49,30 +51,32 @@ def _guarded(task: Task, source: Source) -> Record:
         return failure(source, cause_of(error))
 
 
-def _run_locally(task: Task, sources: Sequence[Source], workers: int | None, wary: bool) -> Results:
+def _run_locally(task: Task, sources: Sequence[Source], workers: int | None, wary: bool, prepare: Preparer) -> Results:
     """A few inputs run in this process, unless the last run ended early: one of them may have crashed it."""
     count = min(workers, len(sources)) if workers else min(core_count(), len(sources) // _INPUTS_PER_WORKER)
     if not sources or (workers is None and count < min(2, core_count()) and not wary):
-        return ((source, task(source)) for source in sources)
+        return ((source, task(prepared)) for source, prepared in zip(sources, prepare(sources), strict=True))
     count = max(count, 1)
     return run_in_processes(task, sources, count, threads=max(1, core_count() // count))
 
 
 @contextmanager
-def _runner(execution: Execution) -> Iterator[Callable[[Task, Sequence[Source], bool], Results]]:
+def _runner(execution: Execution, prepare: Preparer) -> Iterator[Callable[[Task, Sequence[Source], bool], Results]]:
     if execution.scheduler:
         from pomona.runs.cluster import connect, run_on_cluster
 
         with connect(execution.scheduler) as client:
             yield lambda task, sources, wary: run_on_cluster(client, task, sources)
     else:
-        yield lambda task, sources, wary: _run_locally(task, sources, execution.workers, wary)
+        yield lambda task, sources, wary: _run_locally(task, sources, execution.workers, wary, prepare)
 
 
 @contextmanager
-def finished_batch(task: Task, plan: RunPlan, output: Path, execution: Execution) -> Iterator[OutputFolder]:
+def finished_batch(
+    task: Task, plan: RunPlan, output: Path, execution: Execution, prepare: Preparer = iter
+) -> Iterator[OutputFolder]:
     """Do whatever the folder does not hold yet, then hand it over, still locked, for the summaries."""
-    with _runner(execution) as start, open_output(output, plan, overwrite=execution.overwrite) as folder:
+    with _runner(execution, prepare) as start, open_output(output, plan, overwrite=execution.overwrite) as folder:
         total = len(plan.sources)
         done = total - len(folder.unfinished)
         execution.progress("Finding", done, total)

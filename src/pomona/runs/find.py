@@ -12,7 +12,7 @@ from pomona.finding.finder import Finder, parts_of
 from pomona.finding.given_finder import label_source_of
 from pomona.grading.grader import COLUMNS, Grader
 from pomona.io.exports import exported_names
-from pomona.io.inputs import input_root
+from pomona.io.inputs import input_root, read_ahead
 from pomona.io.output.folder import OutputFolder, RunPlan
 from pomona.io.output.layout import IMAGE_TABLE, REPORT, SAMPLE_TABLE
 from pomona.io.output.run_file import RunFacts, run_facts
@@ -91,7 +91,7 @@ def find_in(
     summaries = [OBJECT_TABLE, SAMPLE_TABLE, *[WORKBOOK] * ("xlsx" in options.write), *export_names(options.write)]
     plan = RunPlan(facts, sources, options.write, summaries)
     task = PhotoTask(finder, grader, output.absolute(), options, corrections)
-    with finished_batch(task, plan, output, execution) as folder:
+    with finished_batch(task, plan, output, execution, read_ahead) as folder:
         summary = summarize_photos(folder.records(PhotoResult))
         summary.samples = sampler.rows(folder.records(PhotoResult))
         # The held-out errors tell nothing of a selection, or of counts that a person has corrected.

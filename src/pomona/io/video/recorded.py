@@ -11,7 +11,7 @@ import av
 
 from pomona.core.frame import Frame
 from pomona.errors import PomonaError, warn_passed_over
-from pomona.io.inputs import Source, frames_in, name_sources
+from pomona.io.inputs import Source, frames_in, name_sources, read_ahead
 from pomona.io.video.containers import MAX_FRAME_PIXELS, safe_cause
 from pomona.io.video.display import Display
 from pomona.io.video.video import DecodedVideo, Video
@@ -76,7 +76,7 @@ class FolderVideo(Video):
 
     def __iter__(self) -> Iterator[Frame]:
         shape = None
-        for number, source in enumerate(self.sources):
+        for number, source in enumerate(read_ahead(self.sources)):
             if self._stopped.is_set():
                 return
             try:

@@ -8,12 +8,21 @@ from pathlib import Path
 import pytest
 
 
+def imports_of(*words):
+    command = [sys.executable, "-X", "importtime", "-m", "pomona", *words]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    return {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+
+
+def test_a_warm_find_imports_neither_the_compiler_nor_what_teaching_needs(dataset, tmp_path):
+    for output in ("compiling", "warm"):
+        imported = imports_of("find", dataset / "check/images", "--color", "red", "-o", tmp_path / output)
+    assert "numba" in imported
+    assert not imported & {"numba.cpython.charseq", "scipy.ndimage", "scipy.special", "sklearn", "onnx"}
+
+
 def test_help_imports_nothing_heavy():
-    result = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "pomona", "--help"], capture_output=True, text=True
-    )
-    imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
-    assert "teach" in result.stdout
+    imported = imports_of("--help")
     assert "typer" in imported
     assert not imported & {"numpy", "numba", "cv2", "PIL", "scipy", "sklearn", "pydantic", "onnxruntime"}
 

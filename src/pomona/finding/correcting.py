@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.ndimage import find_objects
+import scipy
 
 from pomona.core.labels import UNLABELED
 from pomona.io.marks import BACKGROUND, Paint, SplitObject, Stroke
@@ -54,7 +54,7 @@ class Draft:
         return len(self.classes) - 1
 
     def windows(self) -> dict[int, Window]:
-        return {number: window for number, window in enumerate(find_objects(self.ids), 1) if window}
+        return {number: window for number, window in enumerate(scipy.ndimage.find_objects(self.ids), 1) if window}
 
     def keep(self, kept: np.ndarray) -> None:
         """`kept` is by number."""
@@ -94,7 +94,7 @@ def _take_loaded(draft: Draft, classes: np.ndarray, objects: np.ndarray, counted
     areas = np.bincount(draft.ids.ravel(), minlength=len(draft.classes))
     draft.keep(2 * np.bincount(draft.ids[~known], minlength=len(areas)) > areas)
     draft.ids[known] = 0
-    for number, window in enumerate(find_objects(objects), 1):
+    for number, window in enumerate(scipy.ndimage.find_objects(objects), 1):
         if window and (inside := (objects[window] == number) & counted[classes[window]]).any():
             draft.ids[window][inside] = draft.new_object(int(np.bincount(classes[window][inside]).argmax()))
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+import scipy
 from PIL import Image
-from scipy.ndimage import find_objects
 
 from pomona.core.image import check_size, resize_labels, shape_at
 from pomona.core.labels import Truth
@@ -181,7 +181,7 @@ def _with_objects(classes: np.ndarray, loaded: np.ndarray, counted: np.ndarray, 
     ids = np.zeros(classes.shape, np.int32)
     boxes = []
     box_classes = []
-    for number, window in enumerate(find_objects(numbers), 1):
+    for number, window in enumerate(scipy.ndimage.find_objects(numbers), 1):
         if window:
             own = numbers[window] == number
             boxes.append((window[1].start, window[0].start, window[1].stop, window[0].stop))

@@ -68,7 +68,9 @@ class _Entries:
         return entry if saved_key == key else None  # two types may print alike
 
     def save(self, key: Any, entry: Any) -> None:
-        content = serialize.dumps((key, entry))
+        # Last come the Python environments of what the kernel calls. No helper uses its own, and loading them would
+        # import much of Numba's compiler.
+        content = serialize.dumps((key, (*entry[:-1], ())))
         self._path(key).write_bytes(_seal(content) + content)
 
 

@@ -37,7 +37,7 @@ class DeepModel:
     _sessions: dict[tuple[int, int], Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.graph, self.working_size, self.stride, self.has_centerness, self.has_extents)
+        return DeepModel, (self.graph, self.working_size, self.stride, self.has_centerness, self.has_extents)
 
     def predict(self, image: np.ndarray) -> Scores:
         scores = self._tiled(resize(image, shape_at(image.shape, self.working_size, SIZE_MULTIPLE)))

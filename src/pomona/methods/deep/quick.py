@@ -1,9 +1,9 @@
 """`deep` in a fraction of a second: the frozen trunk under a prototype stage in place of the convolutional head."""
 
 import hashlib
+import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,18 +12,19 @@ from pomona.core.labels import UNLABELED, Example, class_areas
 from pomona.core.model import TrainerOptions, TrainingPlan
 from pomona.kernels.onnx_runtime import INPUT, open_session
 from pomona.kernels.store import LazyList
+from pomona.kernels.threads import thread_count
 from pomona.methods.deep.features import add_features, feature_graph
 from pomona.methods.deep.graph import PHOTOS, Graph
 from pomona.methods.deep.model import OUTPUT, SIZE_MULTIPLE, DeepModel
 from pomona.methods.deep.training import working_size_for
-from pomona.methods.deep.trunks import open_trunk
-from pomona.methods.fast.prototype_stage import PrototypeStage
+from pomona.methods.deep.trunks import Trunk, open_trunk
+from pomona.methods.fast.prototype_stage import NO_PLANES, PrototypeStage
 from pomona.methods.fast.prototype_training import Samples, Schedule, fit_stage
-from pomona.methods.fast.pyramid import features_at
+from pomona.methods.fast.pyramid import Pyramid, features_at
 from pomona.methods.learning.augmentation import relit
 
 _STRIDES = (4, 8, 16, 32)
-_CACHED_VIEWS = 48
+_KEPT_CELLS = 1_500_000  # of the finest level; each stands for some 200 bytes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,27 +41,59 @@ class QuickDeepSettings:
 SETTINGS = QuickDeepSettings(schedule=Schedule(steps=80, learning_rate=0.04, batch=256, seed_samples=50))
 
 
+class _Features:
+    """A trunk's maps of the latest photos."""
+
+    def __init__(self, trunk: Trunk) -> None:
+        self.trunk = trunk
+        self._session = open_session(feature_graph(trunk, _STRIDES), thread_count())
+        self._kept: dict[tuple[bytes, int], Pyramid] = {}
+        self._lock = threading.Lock()
+
+    def of(self, image: np.ndarray, variant: int = 0) -> Pyramid:
+        """Variants past the first are in other light, and every other one is mirrored."""
+        key = (_digest_of(image), variant)
+        with self._lock:
+            self._kept[key] = levels = self._kept.pop(key, None) or self._computed(image, variant)
+            while len(self._kept) > 1 and sum(one[0][0].size for one in self._kept.values()) > _KEPT_CELLS:
+                del self._kept[next(iter(self._kept))]
+        return levels
+
+    def _computed(self, image: np.ndarray, variant: int) -> Pyramid:
+        shown = relit(image[:, :: (-1) ** variant].copy(), np.random.default_rng(variant)) if variant else image
+        return [maps[0].transpose(2, 0, 1).copy() for maps in self._session.run(None, {INPUT: shown[None]})]
+
+
+def _digest_of(image: np.ndarray) -> bytes:
+    return hashlib.sha1(image.data, usedforsecurity=False).digest() + repr(image.shape).encode()
+
+
+@dataclass(frozen=True, kw_only=True)
+class _PaintedModel(DeepModel):
+    """It answers as its graph does, but from kept features: after each stroke it is shown the same photo again."""
+
+    stage: PrototypeStage = field(repr=False, compare=False)
+    features: _Features = field(repr=False, compare=False)
+
+    def _run(self, pixels: np.ndarray) -> np.ndarray:
+        return self.stage.scores([(planes, NO_PLANES) for planes in self.features.of(np.ascontiguousarray(pixels))])
+
+
 class QuickDeepTrainer:
     """It keeps each photo's features, so that only the first fit waits for the trunk."""
 
     def __init__(self, options: TrainerOptions) -> None:
         self._trunk = open_trunk(options.trunk, options.weights)
-        self._first = b""
-        self._adapted = self._trunk
-        self._session: Any = None
-        self._features: dict[tuple[bytes, int], list[np.ndarray]] = {}
+        self._adapted: dict[bytes, _Features] = {}
 
     def fit(self, examples: Sequence[Example], groups: Sequence[Sequence[int]], plan: TrainingPlan) -> list[DeepModel]:
         size = working_size_for(plan.thickness, plan.photo_size)[0]
         images = LazyList(
             plan.store.keep(resize(one.image, shape_at(one.image.shape, size, SIZE_MULTIPLE))) for one in examples
         )
-        keys = [hashlib.sha1(image.data).digest() for image in images]
-        if keys[0] != self._first:
-            self._adapted = self._trunk.adapted([images[0]])
-            self._first = keys[0]
-            self._features = {}
-            self._session = open_session(feature_graph(self._adapted, _STRIDES), threads=1)
+        if (first := _digest_of(images[0])) not in self._adapted:
+            self._adapted = {first: _Features(self._trunk.adapted([images[0]]))}
+        features = self._adapted[first]
         rng = np.random.default_rng(plan.seed)
         class_count = len(plan.classes.names)
         views = [(view % len(images), view // len(images)) for view in range(max(SETTINGS.least_views, len(images)))]
@@ -74,38 +107,29 @@ class QuickDeepTrainer:
         for photo, variant in views:
             labels = grids[photo][:, :: (-1) ** variant]
             ys, xs = np.divmod(np.flatnonzero(rng.random(labels.shape) < odds[labels]), labels.shape[1])
-            rows.append(features_at(self._levels(keys[photo], images[photo], variant), 0, ys, xs))
+            rows.append(features_at(features.of(images[photo], variant), 0, ys, xs))
             classes.append(labels[ys, xs])
         owners = np.concatenate(classes)
         weights = odds[owners] ** (-SETTINGS.true_frequency * plan.whole_objects)
         samples = Samples(np.vstack(rows), owners, centerness=None, weights=weights.astype(np.float32))
         stage = fit_stage(samples, plan.classes, SETTINGS.prototypes_per_class * class_count, SETTINGS.schedule, rng)
-        widths = [len(level) for level in self._levels(keys[0], images[0], 0)]
-        return [DeepModel(self._graph(stage, widths), size, _STRIDES[0], has_centerness=False)]
+        graph = _graph_of(features.trunk, stage, [len(level) for level in features.of(images[0])])
+        return [_PaintedModel(graph, size, _STRIDES[0], has_centerness=False, stage=stage, features=features)]
 
-    def _levels(self, key: bytes, image: np.ndarray, variant: int) -> list[np.ndarray]:
-        """Variants past the first are in other light, and every other one is mirrored."""
-        if (levels := self._features.pop((key, variant), None)) is None:
-            shown = relit(image[:, :: (-1) ** variant].copy(), np.random.default_rng(variant)) if variant else image
-            levels = [maps[0].transpose(2, 0, 1).copy() for maps in self._session.run(None, {INPUT: shown[None]})]
-        self._features[key, variant] = levels
-        if len(self._features) > _CACHED_VIEWS:
-            del self._features[next(iter(self._features))]
-        return levels
 
-    def _graph(self, stage: PrototypeStage, widths: Sequence[int]) -> bytes:
-        graph = Graph()
-        mapped = None
-        features = add_features(graph, self._adapted, _STRIDES)
-        metrics = np.split(stage.metric[:, :-1], np.cumsum(widths)[:-1], axis=1)
-        for stride, metric in zip(_STRIDES[::-1], metrics[::-1], strict=True):
-            bias = stage.metric[:, -1] * (mapped is None)
-            level = graph.conv(graph.add("Concat", *features[stride], axis=1), metric[..., None, None], bias)
-            mapped = graph.add("Add", level, graph.doubled(mapped)) if mapped else level
-        assert mapped
-        votes = graph.softmax(graph.conv(mapped, stage.logits[:, :-1, None, None], stage.logits[:, -1]))
-        # A row for each class that sums its prototypes' votes, and a last one of zeros for the centerness.
-        owners = np.searchsorted(stage.starts, np.arange(len(stage.prototypes)), side="right") - 1
-        pooling = np.arange(len(stage.starts))[:, None] == owners
-        graph.add("Identity", graph.conv(votes, pooling[..., None, None], np.zeros(len(pooling))), name=OUTPUT)
-        return graph.serialize(PHOTOS, {OUTPUT: ("photos", len(pooling), "rows", "columns")})
+def _graph_of(trunk: Trunk, stage: PrototypeStage, widths: Sequence[int]) -> bytes:
+    graph = Graph()
+    mapped = None
+    features = add_features(graph, trunk, _STRIDES)
+    metrics = np.split(stage.metric[:, :-1], np.cumsum(widths)[:-1], axis=1)
+    for stride, metric in zip(_STRIDES[::-1], metrics[::-1], strict=True):
+        bias = stage.metric[:, -1] * (mapped is None)
+        level = graph.conv(graph.add("Concat", *features[stride], axis=1), metric[..., None, None], bias)
+        mapped = graph.add("Add", level, graph.doubled(mapped)) if mapped else level
+    assert mapped
+    votes = graph.softmax(graph.conv(mapped, stage.logits[:, :-1, None, None], stage.logits[:, -1]))
+    # A row for each class that sums its prototypes' votes, and a last one of zeros for the centerness.
+    owners = np.searchsorted(stage.starts, np.arange(len(stage.prototypes)), side="right") - 1
+    pooling = np.arange(len(stage.starts))[:, None] == owners
+    graph.add("Identity", graph.conv(votes, pooling[..., None, None], np.zeros(len(pooling))), name=OUTPUT)
+    return graph.serialize(PHOTOS, {OUTPUT: ("photos", len(pooling), "rows", "columns")})

@@ -2,6 +2,7 @@ import dataclasses
 import json
 import multiprocessing
 import os
+import pickle
 import socket
 import subprocess
 import sys
@@ -17,8 +18,8 @@ import pomona
 from pomona.core.image import resize
 from pomona.demo.scenes import orchard, seedlings
 from pomona.finding import unlabeled
+from pomona.methods.deep import distilling, training
 from pomona.methods.deep import model as deep_model
-from pomona.methods.deep import training
 from pomona.methods.deep.trunks import open_trunk
 from pomona.methods.learning.augmentation import toned
 from pomona.objects.agreement import tally_boxes
@@ -36,6 +37,7 @@ def short_training():
         crops = {stride: dataclasses.replace(one, count=150) for stride, one in training.SETTINGS.crops.items()}
         short = dataclasses.replace(training.SETTINGS, pruning_pixels=700_000, steps=400, fold_steps=150, crops=crops)
         patch.setattr(training, "SETTINGS", short)
+        patch.setattr(distilling, "SETTINGS", dataclasses.replace(distilling.SETTINGS, steps=80))
         yield
 
 
@@ -172,6 +174,9 @@ def test_quick_teaching_from_strokes_is_the_same_at_any_thread_count(scenes):
             taught.append(pomona.teach([one.image for one in scenes[:2]], strokes, strokes=True, quick=True))
     assert taught[0].to_bytes() == taught[1].to_bytes()
     assert figures_on(taught[0], scenes[5:])["iou"] > 0.7
+    saved = pickle.loads(pickle.dumps(taught[0].model))
+    from_features, from_graph = (model.predict(scenes[5].image).probabilities for model in (taught[0].model, saved))
+    np.testing.assert_allclose(from_features, from_graph, atol=1e-3)
 
 
 def test_the_demo_shows_it_on_request(cli, demo):

@@ -8,10 +8,11 @@ from scipy import ndimage, special
 
 from pomona.core.labels import Classes, Truth
 from pomona.kernels.onnx_runtime import INPUT, open_session
+from pomona.methods.deep import distilling
 from pomona.methods.deep.convolution import Convolution, resample
 from pomona.methods.deep.crops import Cropper, crop_source
 from pomona.methods.deep.graph import PHOTOS, Graph
-from pomona.methods.deep.head import Nodes, Tape, Value, run_head
+from pomona.methods.deep.head import Nodes, Tape, Value, answer_of, run_head
 from pomona.methods.deep.loss import Loss
 from pomona.methods.deep.trunks import pruning
 from pomona.methods.deep.trunks.dinov2 import Transformer
@@ -65,6 +66,23 @@ def test_loss_gradient_matches_finite_differences(rng):
         return loss, {"answer": gradient}
 
     assert_gradients(both, {"answer": answer})
+
+
+def test_a_student_comes_to_answer_as_its_heads_do_together(rng, monkeypatch):
+    monkeypatch.setattr(distilling, "SETTINGS", distilling.DistillingSettings(steps=200))
+    features = {stride: rng.standard_normal((12, 32 // stride, 32 // stride, 8), np.float32) for stride in (8, 4)}
+    loss = Loss(is_object=np.array([False, True]), class_areas=np.ones(2), with_centerness=True, with_extents=True)
+
+    def answer(parameters):
+        return answer_of(parameters, features, loss.outputs, rng)[1].data[..., : loss.outputs]
+
+    def misses(parameters):
+        errors = answer(parameters) - together
+        return np.abs([errors[..., 0] - errors[..., 1], errors[..., 2], errors[..., 5]]).mean((1, 2, 3))
+
+    heads = [{}, {}, {}]
+    together = np.mean([answer(parameters) for parameters in heads], axis=0)
+    assert (misses(distilling.distilled(heads, features, loss, seed=0)) < 0.6 * misses(heads[0])).all()
 
 
 @pytest.fixture

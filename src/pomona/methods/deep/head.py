@@ -99,6 +99,13 @@ class Tape:
         return gradients
 
 
+def answer_of(
+    parameters: Arrays, features: Mapping[int, np.ndarray], outputs: int, rng: np.random.Generator
+) -> tuple[Tape, Value]:
+    tape = Tape(parameters, rng)
+    return tape, run_head(tape, {stride: Value(maps, fixed=True) for stride, maps in features.items()}, outputs)
+
+
 @dataclass(frozen=True)
 class Nodes:
     """Writes the head into a graph. A level's features may be several maps, as if joined."""

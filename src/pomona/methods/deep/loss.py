@@ -40,6 +40,10 @@ class Loss:
     with_centerness: bool
     with_extents: bool
 
+    @property
+    def outputs(self) -> int:
+        return len(self.is_object) + 1 + EXTENT_PLANES * self.with_extents
+
     def with_gradient(self, answer: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
         """`targets` holds each class's share of a cell, the centerness, and any extents with their emphasis.
 
@@ -47,9 +51,8 @@ class Loss:
         the emphasis and maybe with spare channels.
         """
         classes = len(self.is_object)
-        outputs = classes + 1 + EXTENT_PLANES * self.with_extents
-        logits = np.ascontiguousarray(answer.reshape(-1, answer.shape[-1])[:, :outputs].T)
-        wanted = np.ascontiguousarray(targets.reshape(-1, targets.shape[-1]).T)
+        logits = as_planes(answer, self.outputs)
+        wanted = as_planes(targets, targets.shape[-1])
         by_logits = np.zeros_like(logits)
         loss = self._of_classes(logits[:classes], wanted[:classes], by_logits[:classes])
         if np.count_nonzero(self.is_object) > 1:
@@ -59,22 +62,20 @@ class Loss:
         if self.with_extents:
             emphasis = wanted[-1]
             weights *= np.where(emphasis > 0, emphasis, 1)
-            extents = slice(classes + 1, outputs)
+            extents = slice(classes + 1, self.outputs)
             shares = emphasis * (SETTINGS.rim + wanted[classes])
             loss += _of_extents(logits[extents], wanted[extents], shares, by_logits[extents])
         if self.with_centerness:
             peaks = logits[classes].clip(-30, 30)
             loss += SETTINGS.centerness * (weights * (np.log1p(np.exp(peaks)) - wanted[classes] * peaks)).sum() / total
             by_logits[classes] = SETTINGS.centerness * weights * (1 / (1 + np.exp(-peaks)) - wanted[classes]) / total
-        gradient = np.zeros(answer.shape, answer.dtype)
-        gradient.reshape(-1, answer.shape[-1])[:, :outputs] = by_logits.T
-        return float(loss), gradient
+        return float(loss), as_cells(by_logits, answer)
 
     def _of_classes(self, logits: np.ndarray, shares: np.ndarray, by_logits: np.ndarray) -> float:
         """Like the other terms, it adds its gradient to `by_logits`."""
         weights = shares.sum(0)
         total = weights.sum() + 1
-        probabilities = _softmax(logits)
+        probabilities = softmax(logits)
         by_logits += (probabilities * weights - shares) / total
         found = probabilities[self.is_object].sum(0)
         true = shares[self.is_object].sum(0)
@@ -90,7 +91,7 @@ class Loss:
         areas = self.class_areas[kinds] + SETTINGS.least_cells
         shares = wanted[cells] * (areas.max() / areas[:, None]) ** SETTINGS.rarity_power
         shares *= SETTINGS.kinds / (shares.sum() + SETTINGS.least_cells)
-        probabilities = _softmax(logits[cells])
+        probabilities = softmax(logits[cells])
         by_logits[cells] += probabilities * shares.sum(0) - shares
         return -(shares * np.log(probabilities)).sum()
 
@@ -104,6 +105,18 @@ def _of_extents(extents: np.ndarray, wanted: np.ndarray, shares: np.ndarray, by_
     return (shares * slopes * (errors - slopes * SETTINGS.extent_bend / 2)).sum()
 
 
-def _softmax(logits: np.ndarray) -> np.ndarray:
+def as_planes(cells: np.ndarray, count: int) -> np.ndarray:
+    """The first channels of all cells, as a row each."""
+    return np.ascontiguousarray(cells.reshape(-1, cells.shape[-1])[:, :count].T)
+
+
+def as_cells(planes: np.ndarray, like: np.ndarray) -> np.ndarray:
+    """The inverse of `as_planes`, with zeros in the spare channels."""
+    cells = np.zeros(like.shape, like.dtype)
+    cells.reshape(-1, like.shape[-1])[:, : len(planes)] = planes.T
+    return cells
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
     odds = np.exp(np.maximum(logits - logits.max(0), -30))
     return odds / odds.sum(0)

@@ -1,6 +1,6 @@
 """Teaching the `deep` method."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -16,9 +16,10 @@ from pomona.kernels.sampling import evenly_at_most
 from pomona.kernels.store import bounded_map
 from pomona.kernels.threads import parallel_map
 from pomona.methods.deep.crops import CROPPING, Cropper, CropSource, crop_source
-from pomona.methods.deep.features import STRIDES, add_features, feature_graph
+from pomona.methods.deep.distilling import distilled
+from pomona.methods.deep.features import STRIDES, add_features, feature_graph, noisy_batch
 from pomona.methods.deep.graph import PHOTOS, Graph
-from pomona.methods.deep.head import Nodes, Tape, Value, run_head
+from pomona.methods.deep.head import Nodes, Tape, Value, answer_of, run_head
 from pomona.methods.deep.loss import Loss
 from pomona.methods.deep.model import OUTPUT, SIZE_MULTIPLE, DeepModel
 from pomona.methods.deep.trunks import Trunk, open_trunk
@@ -145,20 +146,21 @@ def _fit(
         plan.on_fitted()
         return head
 
-    def model_of(heads: Sequence[Arrays]) -> DeepModel:
-        return DeepModel(
-            _whole_graph(trunk, heads, strides, plan), size, stride, plan.with_centerness, plan.with_extents
-        )
+    def model_of(head: Arrays) -> DeepModel:
+        graph = _whole_graph(trunk, _on_raw_features(head, pool), strides, plan)
+        return DeepModel(graph, size, stride, plan.with_centerness, plan.with_extents)
 
     *fold_heads, last = parallel_map(fit, groups)
-    # Heads err in different places, so the folds' heads get a vote too, unless they missed a class.
+    # The folds' heads have a say in the final one, unless they missed a class.
     seen = [class_areas(example.truth.classes)[:class_count] > 0 for example in examples]
     voters = [
         head
         for head, group in zip(fold_heads, groups, strict=False)
         if np.any([seen[photo] for photo in group], axis=0).all()
     ]
-    return [*(model_of([head]) for head in fold_heads), model_of([last, *voters] if stride == 4 else [last])]
+    if voters and stride == 4:
+        last = distilled([last, *voters], pool.features, _loss_on(pool, range(crops.count), plan), plan.seed)
+    return [model_of(head) for head in (*fold_heads, last)]
 
 
 def _pruning_crops(cropper: Cropper, sources: Sequence[CropSource], seed: int) -> np.ndarray:
@@ -215,46 +217,53 @@ def _crop_features(
     return _CropFeatures(features, centers, spreads, targets, photos)
 
 
-def _fit_head(pool: _CropFeatures, batches: np.ndarray, plan: TrainingPlan, rng: np.random.Generator) -> Arrays:
-    parameters: Arrays = {}
+def _loss_on(pool: _CropFeatures, crops: Iterable[int], plan: TrainingPlan) -> Loss:
     class_count = len(plan.classes.names)
-    loss = Loss(
+    return Loss(
         is_object=plan.classes.counted[:class_count],
-        class_areas=np.sum([pool.targets[crop, ..., :class_count].sum((0, 1)) for crop in np.unique(batches)], axis=0),
+        class_areas=np.sum([pool.targets[crop, ..., :class_count].sum((0, 1)) for crop in crops], axis=0),
         with_centerness=plan.with_centerness,
         with_extents=plan.with_extents,
     )
 
+
+def _fit_head(pool: _CropFeatures, batches: np.ndarray, plan: TrainingPlan, rng: np.random.Generator) -> Arrays:
+    parameters: Arrays = {}
+    loss = _loss_on(pool, np.unique(batches), plan)
+
     def answer(crops: np.ndarray) -> tuple[Tape, Value]:
-        tape = Tape(parameters, rng)
-        features = {stride: Value(maps.take(crops, axis=0), fixed=True) for stride, maps in pool.features.items()}
-        return tape, run_head(tape, features, _outputs(plan))
+        return answer_of(parameters, noisy_batch(pool.features, crops, rng), loss.outputs, rng)
 
     answer(batches[0])  # draws the parameters
-    parameters["answer.bias"][1 : class_count + 1] = -2  # most cells are background
+    parameters["answer.bias"][1 : len(plan.classes.names) + 1] = -2  # most cells are background
     optimizer = Adam(parameters, SETTINGS.learning_rate, SETTINGS.weight_decay, len(batches))
     for crops in batches:
         tape, logits = answer(crops)
         logits.gradient = loss.with_gradient(logits.data, pool.targets[crops])[1]
         optimizer.step(tape.gradients())
-    for stride, center in pool.centers.items():  # the standardizing goes into the layers that read the features
-        reading = parameters[f"read{stride}"][:, :, : len(center)] / pool.spreads[stride][:, None]
-        parameters[f"read{stride}"] = reading
-        parameters[f"read{stride}.bias"] = parameters[f"read{stride}.bias"] - (center[:, None] * reading[0, 0]).sum(0)
     return parameters
+
+
+def _on_raw_features(head: Arrays, pool: _CropFeatures) -> Arrays:
+    """The standardizing goes into the layers that read the features."""
+    head = dict(head)
+    for stride, center in pool.centers.items():
+        reading = head[f"read{stride}"][:, :, : len(center)] / pool.spreads[stride][:, None]
+        head[f"read{stride}"] = reading
+        head[f"read{stride}.bias"] = head[f"read{stride}.bias"] - (center[:, None] * reading[0, 0]).sum(0)
+    return head
 
 
 def _outputs(plan: TrainingPlan) -> int:
     return len(plan.classes.names) + 1 + EXTENT_PLANES * plan.with_extents
 
 
-def _whole_graph(trunk: Trunk, heads: Sequence[Arrays], strides: Sequence[int], plan: TrainingPlan) -> bytes:
-    """The trunk, and the mean answer of the heads."""
+def _whole_graph(trunk: Trunk, head: Arrays, strides: Sequence[int], plan: TrainingPlan) -> bytes:
     graph = Graph()
     class_count = len(plan.classes.names)
     outputs = _outputs(plan)
     features = add_features(graph, trunk, strides)
-    logits = graph.add("Mean", *(run_head(Nodes(graph, head), features, outputs) for head in heads))
+    logits = run_head(Nodes(graph, head), features, outputs)
     classes, centerness = (graph.planes(logits, *span) for span in ((0, class_count), (class_count, class_count + 1)))
     extents = [graph.planes(logits, class_count + 1, outputs)] if plan.with_extents else []
     graph.add("Concat", graph.softmax(classes), graph.add("Sigmoid", centerness), *extents, axis=1, name=OUTPUT)

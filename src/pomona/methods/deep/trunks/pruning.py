@@ -32,7 +32,9 @@ class PrunedLayer(NamedTuple):
     """To add to the bias."""
 
 
-def pruned_layer(weights: np.ndarray, inputs: np.ndarray, spreads: np.ndarray) -> PrunedLayer:
+def pruned_layer(
+    weights: np.ndarray, inputs: np.ndarray, spreads: np.ndarray, tolerance: float = SETTINGS.tolerance
+) -> PrunedLayer:
     """`weights` are (outputs, inputs), and `inputs` are samples in rows. Errors count in units of `spreads`."""
     covariance = np.cov(inputs, rowvar=False)
     ridge = SETTINGS.ridge * covariance.diagonal().mean() + 1e-9
@@ -45,7 +47,7 @@ def pruned_layer(weights: np.ndarray, inputs: np.ndarray, spreads: np.ndarray) -
         kept = np.flatnonzero(is_kept)
         costs = np.square(scaled).mean(0)[kept] / inverse.diagonal()[kept]
         error += costs.min()
-        if error > SETTINGS.tolerance:
+        if error > tolerance:
             break
         dropped = kept[costs.argmin()]
         share = inverse[dropped] / inverse[dropped, dropped]

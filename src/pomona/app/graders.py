@@ -12,13 +12,15 @@ from pomona.app.messages import noted
 from pomona.app.recipe import NotYetError, Recipe
 from pomona.app.studio import Studio, some_of
 from pomona.app.trays import Kernel, TeachingFinder, Trays, cut_out, digest_of
-from pomona.core.image import split_alpha
+from pomona.core.image import resize, resize_labels, split_alpha
 from pomona.core.objects import Objects
 from pomona.errors import blaming
 from pomona.finding.finder import Finder
+from pomona.finding.quick import quick_shape
 from pomona.finding.tray import TrayFinder
 from pomona.grading.by_hand import kinds_by_number, verdicts_by_number
-from pomona.grading.ellipses import EllipseJudge
+from pomona.grading.cutouts import rows_of
+from pomona.grading.ellipses import EllipseJudge, colors_in, fit_ellipses
 from pomona.grading.grader import Grader
 from pomona.grading.judge import LEAST_SAMPLES
 from pomona.grading.kinds import GOOD
@@ -26,6 +28,7 @@ from pomona.grading.teaching import FittedGrader, fit_grader
 from pomona.io.marks import KernelKind, Verdict
 from pomona.io.strokes import StrokeLog
 from pomona.kernels.sampling import evenly_at_most
+from pomona.objects.measure import measure
 
 _LEAST_OF_A_KIND = 3
 _PLOTTED_PHOTOS = 12
@@ -87,7 +90,7 @@ class Graders:
     def grader(self, recipe: Recipe) -> Grader:
         sources = self.sources()
         if recipe.grading == "ellipses":
-            return self._ellipses(recipe, sources, sources.good).calibrated(recipe.false_reject)
+            return self._ellipses(recipe, sources).calibrated(recipe.false_reject)
         key = (recipe.bench, self._stamps([*sources.whole, *sources.kinds]), sources.whole, sources.kinds)
         fitted = self._studio.kept("full", key, lambda: self._fitted(recipe, sources))
         key_with_verdicts = (key, self._stamps(list(sources.verdicts)), sources.verdicts)
@@ -103,15 +106,31 @@ class Graders:
 
     def plotted_ellipses(self, recipe: Recipe) -> EllipseJudge | None:
         sources = self.sources()
-        photos = sources.good if recipe.grading == "ellipses" else evenly_at_most(sources.good, _PLOTTED_PHOTOS)
-        judge = self._ellipses(recipe, sources, list(photos)).judge if photos else None
+        if recipe.grading == "ellipses":
+            judge = self._ellipses(recipe, sources).judge
+            return judge if isinstance(judge, EllipseJudge) else None
+        names = evenly_at_most(sources.good, _PLOTTED_PHOTOS)
+        return self._studio.kept("plot", (recipe.bench, self._stamps(names)), lambda: self._sketch(recipe, names))
+
+    def _sketch(self, recipe: Recipe, names: list[str]) -> EllipseJudge | None:
+        """Where ellipses judge nothing and only show the good colors, small copies of the photos will do."""
+        samples = []
+        for name in names:
+            pixels, objects = self._kernels_in(self.trays(recipe), name)
+            shape = quick_shape(pixels.shape)
+            ids = resize_labels(objects.ids, shape)
+            count = int(objects.object.max(initial=0))
+            small = Objects(ids, {"object": np.arange(1, count + 1)} | measure(ids, count))
+            whole = rows_of(small, (small.area_px > 0) & ~small.touches_border)
+            samples += colors_in(resize(objects.photo(split_alpha(pixels)[0]), shape), whole)
+        judge = fit_ellipses(samples).judge if len(samples) >= LEAST_SAMPLES else None
         return judge if isinstance(judge, EllipseJudge) else None
 
     def _stamps(self, names: list[str]) -> list[object]:
         return [self._album.stamp(name) for name in names]
 
-    def _ellipses(self, recipe: Recipe, sources: Sources, names: list[str]) -> FittedGrader:
-        if not names:
+    def _ellipses(self, recipe: Recipe, sources: Sources) -> FittedGrader:
+        if not (names := sources.good):
             raise _no_samples(sources)
         trays = self.trays(recipe)
 

@@ -34,6 +34,7 @@ from pomona.surfaces.table import largest_surfaces
 View = dict[str, Any]
 _BACKGROUND_COLOR = "#f4f1ea"
 _SURFACES_LISTED = 12
+_COARSE_SIDE = 640
 
 
 def _palette(log: StrokeLog, taught: tuple[str, ...]) -> dict[int, str]:
@@ -171,7 +172,7 @@ class Views:
                 "number": number,
                 "shape": shape,
                 "color": f"#{colors[number].tobytes().hex()}",
-                "point": inner_point(found.ids == number),
+                "point": _point_on(found.ids, number),
                 "residual_mm": residual_mm if np.isfinite(residual_mm) else None,
                 "radius_mm": radius_mm if np.isfinite(radius_mm) else None,
             }
@@ -189,6 +190,15 @@ class Views:
             "noise_mm": found.noise_mm if len(found) else None,
             "largest": largest,
         }
+
+
+def _point_on(ids: np.ndarray, number: int) -> tuple[float, float]:
+    """Sought on a coarse grid, unless the surface is too thin to show there."""
+    step = -(-max(ids.shape) // _COARSE_SIDE)
+    if not (mask := ids[::step, ::step] == number).any():
+        return inner_point(ids == number)
+    x, y = inner_point(mask)
+    return (x - 0.5) * step + 0.5, (y - 0.5) * step + 0.5
 
 
 def _objects(objects: Objects, photo_shape: tuple[int, ...]) -> View:

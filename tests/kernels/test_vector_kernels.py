@@ -54,6 +54,13 @@ def test_mean_shift_matches_opencv(rng, shape, radius, color_radius):
     np.testing.assert_array_equal(modes_of(photo, None, radius, color_radius), expected)
 
 
+@pytest.mark.parametrize("noise", [4, 9, 12])
+def test_mean_shift_matches_opencv_where_whole_windows_are_alike(rng, noise):
+    photo = (rng.integers(0, noise, (70, 90, 3)) + np.arange(90)[:, None] // 15 + (240 - noise, 0, 100)).astype("u1")
+    photo[20:30, 10:18] = (200, 30, 90)
+    np.testing.assert_array_equal(modes_of(photo, None, 8, 15), cv2.pyrMeanShiftFiltering(photo, 8, 15, maxLevel=0))
+
+
 def test_a_prototype_stage_is_a_softmax_over_distances(rng):
     planes = rng.normal(size=(3, 2, 80)).astype("f4")
     metric = rng.normal(0, 0.4, (DIMENSIONS, 4)).astype("f4")

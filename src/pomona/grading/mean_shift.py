@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -41,6 +42,16 @@ class _Window(NamedTuple):
     """For each lane along the window, its column."""
     phases: np.ndarray
     """Likewise, which of the interleaved rows it holds."""
+
+
+class _Summary(NamedTuple):
+    """Where a whole window is near a color, as on a plain ground, its mean needs no look at its pixels."""
+
+    lows: np.ndarray
+    highs: np.ndarray
+    """The extremes of each channel in the window around each pixel."""
+    sums: np.ndarray
+    """The integral image, in int32 that may wrap around."""
 
 
 def mean_shift(
@@ -104,10 +115,16 @@ def modes_of(
         rows = slice(top, stop + radius * iterations)
         colors = _interleave(image[rows].transpose(2, 0, 1).astype(np.int16) - _MIDDLE, lane)
         outside = None if inside is None else _interleave(255 * ~inside[None, rows], lane)
-        _shift(colors, outside, window, iterations, modes[rows], start - top, stop - top, top)
+        summary = _summary_of(image[rows], radius) if inside is None else None
+        _shift(colors, outside, summary, window, iterations, modes[rows], start - top, stop - top, top)
 
     parallel_map(band, range(0, len(image), band_rows))
     return modes
+
+
+def _summary_of(image: np.ndarray, radius: int) -> _Summary:
+    square = np.ones((2 * radius + 1,) * 2, np.uint8)
+    return _Summary(cv2.erode(image, square), cv2.dilate(image, square), cv2.integral(image, sdepth=cv2.CV_32S))
 
 
 def _interleave(planes: np.ndarray, lane: type) -> np.ndarray:
@@ -139,15 +156,65 @@ def _add_rows(colors: np.ndarray, outside: np.ndarray | None, at: int, center: A
 
 
 @inlined
-def _step(colors: np.ndarray, outside: np.ndarray | None, window: _Window, origin: int, state: Any) -> Any:
+def _step(
+    colors: np.ndarray, outside: np.ndarray | None, summary: _Summary | None, window: _Window, origin: int, state: Any
+) -> Any:
     """The mean (x, y, red, green, blue) of the pixels near `state`. Rounding counts rows from the photo's top."""
     x, y, red, green, blue = state
     _, height, pitch = colors.shape
     width = (pitch - REGISTER_BYTES) // _INTERLEAVED
     top = max(y - window.radius, 0)
     left = max(x - window.radius, 0)
-    tall = min(y + window.radius + 1, height) - top
-    wide = min(x + window.radius + 1, width) - left
+    box = (left, top, min(x + window.radius + 1, width) - left, min(y + window.radius + 1, height) - top)
+    if summary is not None and _farthest(summary, state) <= window.reach:
+        near, xs, ys, reds, greens, blues = _sums_of_all(summary.sums, box)
+    else:
+        near, xs, ys, reds, greens, blues = _sums_of_near(colors, outside, window, box, (red, green, blue))
+    if near == 0:
+        return state
+    share = 1 / near
+    return (
+        round((near * left + xs) * share),
+        round((near * (origin + top) + ys) * share) - origin,
+        round(reds * share),
+        round(greens * share),
+        round(blues * share),
+    )
+
+
+@inlined
+def _farthest(summary: _Summary, state: Any) -> int:
+    """No squared color distance in the window is larger."""
+    x, y = state[:2]
+    total = 0
+    for channel, level in enumerate(state[2:]):
+        total += max(summary.highs[y, x, channel] - level, level - summary.lows[y, x, channel]) ** 2
+    return total
+
+
+@inlined
+def _sums_of_all(integral: np.ndarray, box: Any) -> Any:
+    """The count of a box's pixels, and the sums of their places in it and of their colors."""
+    wide, tall = box[2:]
+    count = wide * tall
+    places = (count, count * (wide - 1) // 2, count * (tall - 1) // 2)
+    return (*places, _box_sum(integral, box, 0), _box_sum(integral, box, 1), _box_sum(integral, box, 2))
+
+
+@inlined
+def _box_sum(integral: np.ndarray, box: Any, channel: int) -> int:
+    left, top, wide, tall = box
+    lower = integral[top + tall, left + wide, channel] - integral[top + tall, left, channel]
+    upper = integral[top, left + wide, channel] - integral[top, left, channel]
+    return (lower - upper) & 0xFFFFFFFF
+
+
+@inlined
+def _sums_of_near(colors: np.ndarray, outside: np.ndarray | None, window: _Window, box: Any, color: Any) -> Any:
+    """Like `_sums_of_all`, for the pixels within the color radius."""
+    left, top, wide, tall = box
+    red, green, blue = color
+    pitch = colors.shape[2]
     groups = (tall + _INTERLEAVED - 1) // _INTERLEAVED
     groups_at_once = _ROWS_PER_BYTE if colors.itemsize == 1 else groups
     center = (
@@ -181,16 +248,14 @@ def _step(colors: np.ndarray, outside: np.ndarray | None, window: _Window, origi
             xs = dot_pairs(across, sums[3], xs)
             rise = left_after(splat_like(colors, _INTERLEAVED * (groups - done + 1)), phase)
             rises = dot_pairs(rise, sums[3], dot_pairs(splat_like(colors, _INTERLEAVED), sums[4], rises))
-    near = total_whole(counts)
-    if near == 0:
-        return state
-    share = 1 / near
+    near = np.int64(total_whole(counts))
     return (
-        round((near * left + total_whole(xs)) * share),
-        round((near * (origin + top + _INTERLEAVED * groups) - total_whole(rises)) * share) - origin,
-        round((near * red + total_whole(reds)) * share),
-        round((near * green + total_whole(greens)) * share),
-        round((near * blue + total_whole(blues)) * share),
+        near,
+        np.int64(total_whole(xs)),
+        near * _INTERLEAVED * groups - total_whole(rises),
+        near * red + total_whole(reds),
+        near * green + total_whole(greens),
+        near * blue + total_whole(blues),
     )
 
 
@@ -198,6 +263,7 @@ def _step(colors: np.ndarray, outside: np.ndarray | None, window: _Window, origi
 def _shift(
     colors: np.ndarray,
     outside: np.ndarray | None,
+    summary: _Summary | None,
     window: _Window,
     iterations: int,
     modes: np.ndarray,
@@ -228,7 +294,7 @@ def _shift(
                         np.int64(known[4]),
                     )
                 else:
-                    state = _step(colors, outside, window, origin, state)
+                    state = _step(colors, outside, summary, window, origin, state)
                     keys[slot] = key
                     for part in range(5):
                         steps[slot, part] = state[part]

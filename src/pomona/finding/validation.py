@@ -73,8 +73,10 @@ class Validation(BaseModel, frozen=True):
         reach = stdtrit(len(true) - 1, (1 + level) / 2)
         if found == 0:
             return 0, math.ceil(reach**2 * errors / true.sum())
-        spread = math.sqrt(errors * (1 + held_out.sum() / found)) / true.sum()
-        factor = math.exp(min(reach * spread, _WIDEST_LOG))
+        of_ratio = reach * math.sqrt(errors) / true.sum()
+        # A score interval, as for a count: the run's own errors grow with the root of the true total.
+        of_run = 2 * math.asinh(of_ratio * math.sqrt(held_out.sum() / found) / 2)
+        factor = math.exp(min(math.hypot(of_ratio, of_run), _WIDEST_LOG))
         return min(found, math.floor(ratio * found / factor)), max(found, math.ceil(ratio * found * factor))
 
 

@@ -1,3 +1,5 @@
+import dataclasses
+
 import cv2
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ from pomona.demo.solids import DepthRenderer
 from pomona.demo.trays import MATERIALS, tray
 from pomona.kernels.onnx_runtime import open_session
 from pomona.methods.tray import network
-from pomona.methods.tray.refusals import check_one_ground
+from pomona.methods.tray.refusals import check_no_thicket, check_one_ground
 from pomona.methods.tray.search import survey
 
 FINDER = TrayFinder()
@@ -137,6 +139,20 @@ def test_doubt_among_several_grounds_fails_the_photo():
     check_one_ground(look, look.sure, doubts=0)
     with pytest.raises(PomonaError, match="several colors"):
         check_one_ground(look, look.sure, doubts=1)
+
+
+def test_unsure_objects_fail_the_photo_only_on_an_uneven_ground(rng):
+    photo = np.full((300, 600, 3), 200, np.uint8)
+    for number in range(8):
+        cv2.ellipse(photo, (40 + 75 * number, 150), (24, 16), 30 * number, 0, 360, (120, 80, 40), cv2.FILLED)
+    look = survey(photo)
+    unsure = dataclasses.replace(look, sample=0.7 * look.sample)
+    check_no_thicket(unsure, look.sure)
+    leaves = cv2.resize(rng.integers(0, 256, (15, 30, 3), np.uint8), look.ids.shape[::-1])
+    look.image[look.ids == 0] = leaves[look.ids == 0]
+    check_no_thicket(look, look.sure)
+    with pytest.raises(PomonaError, match="photo of a plant"):
+        check_no_thicket(unsure, look.sure)
 
 
 def test_a_row_of_plain_round_seeds_is_no_strip_of_disks():

@@ -15,7 +15,7 @@ from pomona.methods.tray.detections import Detections, separated
 from pomona.methods.tray.first_row import unlike_first_row
 from pomona.methods.tray.outlines import draw_outlines
 from pomona.methods.tray.plain_ground import take_blanks_for_flakes
-from pomona.methods.tray.refusals import check_no_holes, check_one_ground
+from pomona.methods.tray.refusals import check_no_holes, check_no_thicket, check_one_ground
 from pomona.methods.tray.regrouping import regrouped
 from pomona.methods.tray.search import close_look, survey
 from pomona.methods.tray.selection import select_sample
@@ -45,6 +45,7 @@ class TrayModel(SettingsModel, frozen=True):
         in_doubt = [SetAside("doubtful", outline) for outline in outlines_of(look, doubtful)]
         in_doubt = [one for one in in_doubt if not any(other.holds(*one.center) for other in references)]
         check_one_ground(look, counted, len(in_doubt))
+        check_no_thicket(look, counted)
 
         shrinking = math.sqrt(SETTINGS.outline_pixels / image.shape[0] / image.shape[1])
         grid = image if shrinking >= 1 else resize(image, shape_at(image.shape, shrinking * max(image.shape[:2])))

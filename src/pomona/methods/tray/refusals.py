@@ -49,3 +49,28 @@ def check_one_ground(look: Detections, counted: np.ndarray, doubts: int) -> None
             "the objects lie on grounds of several colors, among things that may or may not be objects; "
             "lay the sample on one ground, or teach a finder"
         )
+
+
+def check_no_thicket(look: Detections, counted: np.ndarray) -> None:
+    """Leaves pass for objects, but not surely, and no ground shows between them."""
+    if counted.sum() < SETTINGS.least_examples or look.typical(look.score) > SETTINGS.thicket_score:
+        return
+    unevenness = [_unevenness(look, index) for index in evenly_at_most(np.flatnonzero(counted), _MOST_GROUNDS)]
+    if np.median(unevenness) > SETTINGS.thicket_unevenness:
+        raise PomonaError(
+            "the objects are unclear and lie on no even ground, as in a photo of a plant; "
+            "lay the sample on a plain ground, find it by its color, or teach a finder"
+        )
+
+
+def _unevenness(look: Detections, index: int) -> float:
+    """How much the ground varies around an object, as a share of their contrast. A cloth's weave is smoothed away."""
+    width = int(look.shapes["width_px"][index]) + 1
+    window = look.window(index, margin=width)
+    bare = cv2.dilate((look.ids[window] > 0).view(np.uint8), None, iterations=2) == 0
+    if not bare.any():
+        return 0
+    colors = cv2.blur(look.image[window], (width // 4 + 1,) * 2)[bare]
+    ground = np.median(colors, axis=0)
+    spread = np.median(np.linalg.norm(colors - ground, axis=1))
+    return float(spread / (np.linalg.norm(look.color_of(index) - ground) + 1))

@@ -122,6 +122,10 @@ class TraySettings:
     """The difference in CIELAB's a and b from which two objects lie on different grounds."""
     mixed_grounds: float = 0.25
     """The share of such pairs from which a photo is no tray."""
+    thicket_score: float = 0.82
+    """Under this typical score a photo is no tray either,"""
+    thicket_unevenness: float = 0.08
+    """if the ground varies by more than this share of the objects' contrast with it."""
 
     least_holes: int = 30
     """So many equal, dark things at equal distances are holes."""

@@ -11,6 +11,7 @@ import pomona
 from pomona import ColorFinder, PomonaError
 from pomona.demo.canvas import Canvas
 from pomona.demo.scenes import close_up, foliage, seedlings
+from pomona.methods.color import painting
 from pomona.methods.color.cone import PLANE_WEIGHTS, cone_planes
 from pomona.methods.color.names import CHROMA_AXES, color_around, color_from
 from pomona.methods.color.patch_kmeans import patch_kmeans
@@ -274,6 +275,14 @@ def test_the_count_is_the_same_wherever_the_color_is_sampled(rng):
     offsets = [(0, 0), (-12, -14), (22, 8), (0, 24), (-24, 0)]  # the middle, the highlight, and the shaded rim
     colors = {color_around(photo, (70 + x) / 400, (80 + y) / 260) for x, y in offsets}
     assert [len(ColorFinder(color).find(photo)) for color in colors] == [10] * 5
+
+
+def test_a_speck_that_floods_the_shade_around_it_is_dropped():
+    ids = np.repeat([[1, 0, 2]], 10, axis=0)
+    match = np.repeat([[-0.2, 0.0, -0.2]], 10, axis=0)
+    match[:5, 0] = match[0, 2] = 0.2
+    painting._drop_colorless(ids, match, least_match=0.04)
+    assert np.unique(ids, axis=0).tolist() == [[1, 0, 0]]
 
 
 def test_what_is_far_from_round_is_found_by_its_color():

@@ -48,6 +48,8 @@ def paint(
     np.copyto(markers, parts + _GROUND, where=sure.view(bool))
     cv2.watershed(image, markers)
     ids = _without_lines(image, markers) - _GROUND
+    if choice.typical:
+        _drop_colorless(ids, planes[MATCH], settings.painted_match * choice.typical.match)
     mask = (ids > 0).view(np.uint8)
     _fill_hulls(mask, ids, choice, fruit)
     return Painting(mask, ids, confidence)
@@ -60,6 +62,14 @@ def _smoothly_reached(start: np.ndarray, planes: np.ndarray, reach: float, setti
     weights = np.array([1, settings.chroma_weight, settings.chroma_weight], np.float32)
     grow(budget, toll, planes[:MATCH], weights / settings.largest_drift)
     return (budget > 0).view(np.uint8)
+
+
+def _drop_colorless(ids: np.ndarray, match: np.ndarray, least_match: float) -> None:
+    """A speck of the color may have flooded the shade around it."""
+    painted = ids > 0
+    numbers = ids[painted]
+    surplus = np.bincount(numbers, match[painted].clip(0) - least_match)
+    ids[painted] = numbers * (surplus[numbers] > 0)
 
 
 def _fill_hulls(mask: np.ndarray, ids: np.ndarray, choice: Choice, fruit: Fruit) -> None:

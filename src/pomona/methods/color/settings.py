@@ -43,6 +43,8 @@ class OutlineSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fals
     """Parts that together are narrower than this many typical diameters are one fruit."""
     largest_drift: float = Field(default=0.5, gt=0)
     """The sum of the steps over which a fruit may go on beyond a doubtful outline."""
+    painted_match: float = 0.2
+    """The least mean match of all that a fruit covers in the end, as a share of the typical fruit's."""
 
     patch_rim: float = 0.35
     """The match at which a patch ends, as a share of the typical fruit's."""

@@ -47,6 +47,20 @@ def test_an_overlay_outlines_objects_in_their_class_color():
     assert not overlay[ids == 0].any()
 
 
+def test_of_two_captions_that_would_overlap_the_larger_object_gets_its_own():
+    ids = np.zeros((480, 640), np.int32)
+    ids[100:120, 100:110] = 1
+    ids[100:120, 112:132] = 2
+    columns = {"object": np.array([1, 2]), "class": np.array(["bean"] * 2)} | measure(ids, 2)
+
+    def drawn(*kinds):
+        objects = Objects(ids, columns | {"kind": np.array(kinds)})
+        return draw_overlay(np.zeros((480, 640, 3), np.uint8), ids.astype("u1"), objects, Classes(("ground", "bean")))
+
+    np.testing.assert_array_equal(drawn("broken", "withered"), drawn("", "withered"))
+    assert (drawn("broken", "") != drawn("", "")).any()
+
+
 @given(st.text("'=+-@ a,\"\n", max_size=5))
 def test_text_survives_a_table_and_is_never_a_formula(tmp_path_factory, text):
     path, line = tmp_path_factory.getbasetemp() / "table.csv", csv_lines([[text, -1.5]])

@@ -1,5 +1,7 @@
 """A photo with what was found drawn on it."""
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
@@ -19,6 +21,8 @@ _FAULT = (0, 229, 255)
 _LINE = (240, 228, 66)
 _SET_ASIDE = (220, 60, 220)
 _FONT_SCALE = 0.42
+_HALF_LETTER = 3.6  # pixels
+_LETTER_HEIGHT = 10
 
 
 def draw_overlay(
@@ -42,23 +46,43 @@ def draw_overlay(
     for name, corners in regions.outlines(image.shape) if regions else ():
         cv2.polylines(canvas, [(corners * scale).round().astype(np.int32)], True, _LINE, 2, cv2.LINE_AA)
         left, top = (corners * scale).min(0).clip(0)
-        write_on(canvas, name, left + 6 + 3.6 * len(name), top + 16)
+        write_on(canvas, name, left + 6 + _HALF_LETTER * len(name), top + 16)
     if "fault_x_px" in objects.columns:
         for x, y, width in np.column_stack([objects.fault_x_px, objects.fault_y_px, objects.width_px]) * scale:
             if np.isfinite(x):
                 ring_fault(canvas, x, y, max(3, width / 6))
     if len(objects) <= _MOST_NUMBERS:
-        # A number would hide a small object, so it goes above it.
-        ys = np.where(objects.width_px * scale > 30, objects.y_px * scale + 5, objects.y0_px * scale - 3)
-        for at, (number, x, y) in enumerate(zip(objects.object, objects.x_px * scale, ys.clip(11), strict=True)):
-            write_on(canvas, str(number), x, y)
-            if "kind" in objects.columns and objects.kind[at] not in ("", GOOD):
-                write_on(canvas, str(objects.kind[at]), x, min(objects.y1_px[at] * scale + 11, shape[0] - 3))
-            if "z_m" in objects.columns:
-                size = f"{objects.diameter_mm[at]:.0f} mm " if objects.diameter_mm[at] > 0 else ""
-                distance = f"at {objects.z_m[at]:.2f} m" if objects.z_m[at] > 0 else ""
-                write_on(canvas, (size + distance).strip(), x, y + 15)
+        _label(canvas, objects, scale)
     return canvas
+
+
+def _label(canvas: np.ndarray, objects: Objects, scale: float) -> None:
+    """Every object gets its number, and the larger ones first a caption, wherever that covers no other caption."""
+    xs = objects.x_px * scale
+    # A number would hide a small object, so it goes above it.
+    ys = np.where(objects.width_px * scale > 30, objects.y_px * scale + 5, objects.y0_px * scale - 3).clip(11)
+    for number, x, y in zip(objects.object, xs, ys, strict=True):
+        write_on(canvas, str(number), x, y)
+    written = np.zeros(canvas.shape[:2], bool)
+    for at in np.argsort(-objects.area_px, kind="stable"):
+        for text, y in _captions(objects, at, ys[at], min(objects.y1_px[at] * scale + 11, len(canvas) - 3)):
+            if not written[room := _room_for(text, xs[at], y)].any():
+                write_on(canvas, text, xs[at], y)
+                written[room] = True
+
+
+def _captions(objects: Objects, at: int, number_y: float, below_y: float) -> Iterator[tuple[str, float]]:
+    if "kind" in objects.columns and objects.kind[at] not in ("", GOOD):
+        yield str(objects.kind[at]), below_y
+    if "z_m" in objects.columns:
+        size = f"{objects.diameter_mm[at]:.0f} mm " if objects.diameter_mm[at] > 0 else ""
+        distance = f"at {objects.z_m[at]:.2f} m" if objects.z_m[at] > 0 else ""
+        yield (size + distance).strip(), number_y + 15
+
+
+def _room_for(text: str, x: float, y: float) -> tuple[slice, slice]:
+    reach = _HALF_LETTER * len(text)
+    return np.s_[max(int(y) - _LETTER_HEIGHT, 0) : int(y), max(int(x - reach), 0) : int(x + reach)]
 
 
 def ring_fault(canvas: np.ndarray, x: float, y: float, radius: float) -> None:
@@ -97,7 +121,7 @@ def draw_tracked(
 
 def write_on(canvas: np.ndarray, text: str, x: float, y: float) -> None:
     """White with a shadow, centered on x."""
-    left = int(x - 3.6 * len(text))
+    left = int(x - _HALF_LETTER * len(text))
     for color, shift in (((0, 0, 0), 1), ((255, 255, 255), 0)):
         origin = (left + shift, int(y) + shift)
         cv2.putText(canvas, text, origin, cv2.FONT_HERSHEY_SIMPLEX, _FONT_SCALE, color, 1, cv2.LINE_AA)

@@ -1,6 +1,7 @@
 """Measure, and write each table between its markers in docs/benchmarks.md."""
 
 import argparse
+import compileall
 import re
 from importlib import import_module
 from pathlib import Path
@@ -20,6 +21,7 @@ SECTIONS = (
     "sweep",
     "first_run",
 )
+SOURCE = Path(__file__).parent.parent / "src"
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 
 
@@ -33,6 +35,7 @@ def main() -> None:
         parser.error(f"{arguments.data} holds no orchard/ folder; see docs/benchmarks.md")
     if arguments.avx2:
         print(limit_to_avx2())
+    compileall.compile_dir(SOURCE, quiet=1)  # as installing does
     for section in arguments.sections or SECTIONS:
         for name, table in import_module(f"benchmarks.{section}").tables(arguments.data):
             print(f"\n{name}\n{table}", flush=True)

@@ -106,7 +106,8 @@ def tables(data: Path) -> Iterator[tuple[str, str]]:
             frames = [resize(example.image, (480, 640)) for example in check]
             teaching = (f"{forest_teaching:.1f} s", f"{fast_teaching:.1f} s")
             fast_speed.append((name, *_race(forest.probability, fast.find, frames), *teaching))
-            deep_speed.append((name, *_race(dinov2.probability, ours["`deep`"].find, [one.image for one in check])))
+            own_size = milliseconds(ours["`deep`"].find, [one.image for one in check])
+            deep_speed.append((name, *_race(dinov2.probability, ours["`deep`"].find, frames), f"{own_size:.1f} ms"))
             if name == _TIMED_SET:
                 forty = 40 * milliseconds(dinov2.probability, [example.image for example in check[:3]]) / 1000
                 seconds, memory = in_fresh_process(_teaching_seconds, teach)
@@ -128,7 +129,7 @@ def tables(data: Path) -> Iterator[tuple[str, str]]:
         "fast-speed",
         table(["Set", "Forest", "`fast`", "Ratio", "Teaching the forest", "Teaching `fast`"], fast_speed),
     )
-    yield "deep-speed", table(["Set", "DINOv2", "`deep`", "Ratio"], deep_speed)
+    yield "deep-speed", table(["Set", "DINOv2", "`deep`", "Ratio", "`deep` at the photos' own size"], deep_speed)
 
 
 def _views_table(finders: dict[str, pomona.Finder], check: list[Example]) -> str:

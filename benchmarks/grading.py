@@ -10,13 +10,13 @@ from sklearn.cluster import KMeans
 
 import pomona
 from benchmarks.common import milliseconds, table
+from benchmarks.ellipses import ellipse_accuracy
 from benchmarks.peers.grain_baselines import PatchCore
 from pomona.demo.trays import MATERIALS, tray
 from pomona.grading.ellipses import judge_around
 from pomona.grading.regions import eroded
 from pomona.io.photos import list_files
 from pomona.objects.agreement import auroc
-from pomona.scoring.ellipses import ellipse_accuracy
 
 
 def _photos(folder: Path) -> list[np.ndarray]:

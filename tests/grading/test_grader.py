@@ -1,5 +1,7 @@
 import json
+import runpy
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -23,7 +25,6 @@ from pomona.grading.lot import wilson
 from pomona.grading.regions import mean_shift_regions, merged
 from pomona.methods.learning.augmentation import toned
 from pomona.objects.measure import measure
-from pomona.scoring.ellipses import ellipse_accuracy
 
 LOT = tray(9, defects=DEFECTS * 2)
 
@@ -237,6 +238,7 @@ def test_an_ellipse_is_found_again_from_its_points(tilt):
 
 
 def test_ellipse_accuracy():
+    ellipse_accuracy = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/ellipses.py"))["ellipse_accuracy"]
     reference = Ellipse(128, 128, 80, 80, 0)
     others = [reference, reference._replace(length=160), reference._replace(width=60), reference._replace(x=10)]
     assert [ellipse_accuracy(other, reference) for other in others] == pytest.approx([1, 0.5, 0.75, 0], abs=0.01)

@@ -1,14 +1,11 @@
 """How well a color ellipse matches a reference, after Kim, Kwak and Ko."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-if TYPE_CHECKING:
-    from pomona.grading.ellipses import Ellipse
+from pomona.grading.ellipses import Ellipse
 
 
-def ellipse_accuracy(found: "Ellipse", reference: "Ellipse") -> float:
+def ellipse_accuracy(found: Ellipse, reference: Ellipse) -> float:
     """1 - (under + over), at least 0: the shares of the reference that are missed and of `found` that are extra."""
     colors = np.indices((256, 256)).reshape(2, -1).T
     ours, theirs = found.holds(colors), reference.holds(colors)

@@ -1,6 +1,7 @@
 """The photos or the video that a grader is taught from, and the whole objects in them."""
 
 import os
+import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -29,6 +30,8 @@ Source = Path | list[Photo]
 """A video, or photos."""
 UNNAMED = ""
 _MOST_FRAMES = 1000
+_DEFECTS = re.compile(r"(bad|broken|damaged|defect(s|ives?)?|reject(s|ed)?)(?![a-z]|.free)")
+"""How a folder's name begins when it plainly holds defects."""
 
 
 def sources_by_kind(good: Pictures | None, bad: ByKind | None, kinds: ByKind | None) -> dict[str, Source]:
@@ -48,8 +51,25 @@ def sources_by_kind(good: Pictures | None, bad: ByKind | None, kinds: ByKind | N
             raise PomonaError(f"{good}: good samples come from a video or from photos, not from both")
         return {**photos, GOOD: Path(good)}
     if good is not None:
-        photos[GOOD] = listed_photos(good) + photos[GOOD]
+        photos[GOOD] = _good_photos(good) + photos[GOOD]
     return {kind: some for kind, some in photos.items() if some}
+
+
+def _good_photos(good: Pictures) -> list[Photo]:
+    """A folder that is sorted into good and other samples would teach the others as sound."""
+    photos = listed_photos(good)
+    if not (isinstance(good, str | os.PathLike) and Path(good).is_dir()):
+        return photos
+    folders = sorted({folder for photo in photos for folder in Path(str(photo)).relative_to(good).parents[:-1]})
+    parents_of_good = {folder.parent for folder in folders if name_key(folder.name) == GOOD}
+    for folder in folders:
+        name = name_key(folder.name)
+        if _DEFECTS.match(name) or (name != GOOD and folder.parent in parents_of_good):
+            raise PomonaError(
+                f"{Path(good, folder)}: would be learned as good; give only the folder of good samples, and any "
+                "defects with --bad, or give --kinds a folder with a subfolder for each kind"
+            )
+    return photos
 
 
 def _with_kinds(pictures: ByKind | None) -> list[tuple[str, Photo]]:
@@ -95,13 +115,14 @@ class Reader:
         for number, photo in enumerate(photos):
             tick(number, len(photos))
             name, pixels = load_photo(photo, number, self.order, self.whites)
-            with blaming(photo if isinstance(photo, Path) else name):
+            place = as_text(str(photo)) if isinstance(photo, Path) else name
+            with blaming(place):
                 objects = self.finder.find(pixels, scale=self.scale)
             objects = objects.where(~Describer().cut(objects))
             objects = without_crumbs(objects, self.usual_area) if self.on_trays else objects
             objects = alone(objects) if self.on_trays and self.single else objects
             if not len(objects) and most is None:
-                warnings.warn(f"{name}: no whole object found", PomonaWarning, stacklevel=1)
+                warnings.warn(f"{place}: no whole object found", PomonaWarning, stacklevel=1)
             yield Found(name, objects.photo(split_alpha(pixels)[0]), objects)
 
     def _in_video(self, video: Path, tick: Callable[[int, int], None], most: int) -> Iterator[Found]:

@@ -1,5 +1,6 @@
 import os
 import pickle
+import warnings
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ import pomona
 from pomona import PomonaError, PomonaWarning
 from pomona.demo.trays import tray
 from pomona.grading.embedding import _mean_and_log_spread
+from pomona.grading.kinds import Namer
 from pomona.grading.kinds_training import KindSamples, fit_namer
 from pomona.grading.sources import UNNAMED, sources_by_kind
 from pomona.methods.deep.trunks import open_trunk, weights
@@ -86,7 +88,10 @@ def test_without_good_samples_there_are_no_verdicts_and_strangers_are_unknown(ki
     assert graded.kind.tolist()[:6] == [*DEFECT_OF] * 2
     assert set(graded.verdict) == {""}
     assert np.isnan(graded.score).all()
-    strangers = grader.grade(tray(0, "plastic", 5, shape=SHAPE).image)
+    with pytest.warns(PomonaWarning, match="than the teaching samples"):
+        strangers = grader.grade(tray(0, "plastic", 5, shape=SHAPE).image)
+    with warnings.catch_warnings(action="error", category=PomonaWarning):
+        assert set(grader.grade(photos("dark", [7])[0]).kind) == {"<black>"}
     assert strangers.kind.tolist() == ["unknown"] * 5
     assert np.isnan(strangers.kind_confidence).all()
     Image.fromarray(LOT.image).save(tmp_path / "lot.png")
@@ -192,3 +197,47 @@ def test_a_dark_kind_from_a_twelve_bit_camera_stays_dark():
 
     wide = taught(lambda photo: np.rint(photo / 255 * 4095).astype(np.uint16))
     np.testing.assert_array_equal(wide.namer.discriminant.center, taught(np.asarray).namer.discriminant.center)
+
+
+@pytest.mark.parametrize(
+    ("folders", "refused"),
+    [
+        (["Good", "moldy"], "moldy"),
+        (["monday/good", "monday/moldy"], "moldy"),
+        (["sound", "Bad beans"], "Bad beans"),
+        (["good"], None),
+        (["badajoz", "defect-free", "no defects"], None),
+    ],
+)
+def test_defects_in_a_subfolder_are_not_learned_as_good(tmp_path, folders, refused):
+    for folder in folders:
+        (tmp_path / folder).mkdir(parents=True)
+        Image.new("RGB", (8, 8)).save(tmp_path / folder / "a.png")
+    if refused:
+        with pytest.raises(PomonaError, match=f"{refused}: would be learned as good.*--bad"):
+            sources_by_kind(tmp_path, None, None)
+    else:
+        assert len(sources_by_kind(tmp_path, None, None)["good"]) == len(folders)
+
+
+def test_an_empty_photo_is_named_with_its_folder(kinds, tmp_path):
+    (tmp_path / "borer").mkdir()
+    Image.new("RGB", (64, 64)).save(empty := tmp_path / "borer/000.png")
+    with pytest.warns(PomonaWarning, match=r"borer.000\.png: no whole object"):
+        pomona.teach_grader(kinds=kinds | {"borer": [*kinds["borer"], empty]}, traits_only=True)
+
+
+def test_a_stranger_is_unknown_though_each_of_its_traits_is_usual(rng):
+    """The samples' traits rise and fall together, and the strangers' do not."""
+    kinds = np.repeat([0, 1], 100)
+    inputs = rng.normal(size=(200, 1)) + kinds[:, None] + rng.normal(0, 0.1, (200, 32))
+    namer = fit_namer(KindSamples(inputs[:, None], kinds, np.arange(200)), "ab", None, rejects_only=False)[0]
+    strangers = 0.5 + rng.normal(0, 0.5, (50, 32))
+    objects = pomona.Objects(None, {"object": np.arange(50)})
+    settings, arrays = namer.state()
+    assert np.mean(Namer.from_state(settings, arrays).name(None, objects, strangers).kinds == "unknown") > 0.9
+    assert "unknown" not in namer.name(None, objects, inputs[:50]).kinds
+
+    del arrays["whitening"]
+    without = Namer.from_state(settings, arrays | {"reaches": arrays["reaches"][:, :2]})
+    assert np.mean(without.name(None, objects, strangers).kinds == "unknown") < 0.5

@@ -142,7 +142,7 @@ class Views:
         rgb = objects.photo(split_alpha(whole)[0])
         graded = corrected_grades(grader, grader.verdicts(rgb, objects, (*GRADE_COLUMNS, "kind")), by_hand)
         sources = self._graders.sources()
-        drift = drift_warning(grader.baseline.strays(graded), len(graded)) if grader.gives_verdicts else None
+        drift = drift_warning(grader.baseline.strays(graded), len(graded))
         judge = self._graders.plotted_ellipses(recipe)
         planes = zip(PLANES.items(), judge.ellipses, strict=True) if judge else ()
         rejects = Counter(graded.reason[graded.verdict == "reject"].tolist())

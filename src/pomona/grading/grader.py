@@ -173,7 +173,7 @@ class Grader:
             raise PomonaError("pass the scale to `find`, which measures the objects")
         objects = self.finder.find(image, order=order, scale=scale) if objects is None else objects
         graded = self.verdicts(split_alpha(image, order)[0], objects, COLUMNS)
-        if self.gives_verdicts and (warning := drift_warning(self.baseline.strays(graded), len(graded))):
+        if warning := drift_warning(self.baseline.strays(graded), len(graded)):
             warnings.warn(warning, PomonaWarning, stacklevel=2)
         return graded
 

@@ -1,5 +1,6 @@
 """Naming each object's kind: a linear discriminant on its traits and pretrained features, and a test for strangers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -68,7 +69,9 @@ class Discriminant:
     """The teaching samples' traits in such spreads, kind by kind."""
     starts: np.ndarray
     reaches: np.ndarray
-    """(kinds, 2): the most that the `distances` of an object of each kind may be."""
+    """(kinds, distances): the most that the `distances` of an object of each kind may be."""
+    whitening: np.ndarray | None = None
+    """Of all samples' first inputs: the traits, and the features that hold texture. A saved grader may lack it."""
 
     def logits(self, inputs: np.ndarray) -> np.ndarray:
         # Not by BLAS, whose sums depend on the thread count.
@@ -76,12 +79,26 @@ class Discriminant:
 
     def distances(self, inputs: np.ndarray, kinds: np.ndarray) -> np.ndarray:
         """From each object to the nearest sample of the given kind, as root mean squares: over all the traits, and
-        over the colors alone, which are too few to stand out among them."""
+        over the colors alone, which are too few to stand out among them. Then from the center of all samples, whitened:
+        varied kinds span so much that a stranger can be usual in each input, and odd only in how they go together."""
         nearest = np.empty((len(inputs), 2))
         for at, (point, kind) in enumerate(zip(inputs[:, : len(TRAITS)] / self.spread, kinds, strict=True)):
             squares = np.square(self.references[self.starts[kind] : self.starts[kind + 1]] - point)
             nearest[at] = [part.mean(1).min(initial=np.inf) for part in (squares, squares[:, _COLORS])]
-        return np.sqrt(nearest)
+        if self.whitening is None:
+            return np.sqrt(nearest)
+        whitened = np.einsum("ni,ij->nj", (inputs - self.center)[:, : len(self.whitening)], self.whitening)
+        return np.sqrt(np.column_stack([nearest, np.square(whitened).mean(1)]))
+
+
+def input_widths(embedder: Embedder | None) -> list[int]:
+    """How many inputs each group holds. The traits come first."""
+    return [len(TRAITS), *(embedder.widths() if embedder else [])]
+
+
+def early_inputs(widths: Sequence[int]) -> int:
+    """All but the network's late features, which tell strangers less well than they tell kinds."""
+    return sum(widths[:-1]) or len(TRAITS)
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
@@ -113,7 +130,7 @@ class Namer:
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
         settings = {"held_out": self.held_out.model_dump(), "rejects_only": self.rejects_only}
-        arrays = dict(vars(self.discriminant))
+        arrays = {name: array for name, array in vars(self.discriminant).items() if array is not None}
         if self.embedder:
             settings["side"] = self.embedder.side
             arrays["graph"] = np.frombuffer(self.embedder.graph, np.uint8)
@@ -128,7 +145,10 @@ class Namer:
         embedder = None
         if "side" in settings:
             embedder = Embedder(arrays["graph"].tobytes(), stored_number(settings, "side", SIDES[0], SIDES[-1]))
-        inputs = len(TRAITS) + (sum(embedder.widths()) if embedder else 0)
+        widths = input_widths(embedder)
+        inputs = sum(widths)
+        early = early_inputs(widths)
+        whitening = stored_floats(arrays, "whitening", early, early) if "whitening" in arrays else None
         references = stored_floats(arrays, "references", None, len(TRAITS))
         discriminant = Discriminant(
             center=stored_floats(arrays, "center", inputs),
@@ -137,6 +157,7 @@ class Namer:
             spread=stored_floats(arrays, "spread", len(TRAITS)),
             references=references,
             starts=stored_starts(arrays, "starts", kinds, len(references)),
-            reaches=stored_floats(arrays, "reaches", kinds, 2),
+            reaches=stored_floats(arrays, "reaches", kinds, 2 if whitening is None else 3),
+            whitening=whitening,
         )
         return cls(discriminant, embedder, held_out, bool(settings["rejects_only"]))

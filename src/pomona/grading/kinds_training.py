@@ -14,7 +14,7 @@ from pomona.grading.descriptors import LEAST_SPREADS, LOT_TRAITS, TRAITS
 from pomona.grading.embedding import Embedder, Patch, patches
 from pomona.grading.full import FullSettings
 from pomona.grading.judge import FOLDS
-from pomona.grading.kinds import Confusion, Discriminant, Namer, softmax
+from pomona.grading.kinds import Confusion, Discriminant, Namer, early_inputs, input_widths, softmax
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,13 @@ class KindTraining:
     """What measuring adds to a pretrained feature, as a share of its spread over all kinds."""
     nearly_all: float = 0.9
     """The share of the held-out samples that `reach` speaks of."""
-    reach: float = 1.5
-    """Times the distance within which nearly all held-out samples lie. Past it an object is unknown. Chosen by hand."""
-    least_distances: tuple[float, float] = (0.5, 2.5)
-    """The least that this distance is taken to be, over all traits and over colors. Another lot's colors reach 2."""
+    reach: tuple[float, float, float] = (1.5, 1.5, 1.3)
+    """For each of a Discriminant's distances: times that within which nearly all held-out samples lie. Past it an
+    object is unknown. The first two were chosen by hand, and the last on strangers from other sets."""
+    least_distances: tuple[float, float, float] = (0.5, 2.5, 0.8)
+    """The least that those of the held-out samples are taken to be. Another lot's colors reach 2."""
+    whitening_ridge: float = 0.1
+    """Added to the variance of each standardized input before it is whitened."""
     most_samples: int = 200
     """Of each kind. This bounds the time that teaching takes."""
 
@@ -78,11 +81,11 @@ def fit_namer(
     samples: KindSamples, names: Sequence[str], embedder: Embedder | None, *, rejects_only: bool
 ) -> tuple[Namer, np.ndarray]:
     """The namer, and the kind that each sample was given when held out; one past the last kind means unknown."""
-    widths = [len(TRAITS), *(embedder.widths() if embedder else [])]
+    widths = input_widths(embedder)
     folds, by_photo = _folds(samples)
     logits = np.zeros((len(folds), len(names)))
-    to_named = np.full((len(folds), 2), np.inf)
-    to_own = np.full((len(folds), 2), np.inf)
+    to_named = np.full((len(folds), len(TRAINING.reach)), np.inf)
+    to_own = to_named.copy()
     for fold in np.unique(folds):
         if (held := folds == fold).all():
             continue
@@ -143,8 +146,20 @@ def _discriminant(samples: KindSamples, count: int, widths: Sequence[int]) -> Di
         spread=spread.astype(np.float32),
         references=(traits / spread).astype(np.float32),
         starts=class_starts(kinds, count),
-        reaches=np.zeros((count, 2), np.float32),
+        reaches=np.zeros((count, len(TRAINING.reach)), np.float32),
+        whitening=_whitening(inputs[..., : early_inputs(widths)]),
     )
+
+
+def _whitening(inputs: np.ndarray) -> np.ndarray:
+    """Of all views of all samples, with room for another lot's size and color."""
+    rows = inputs.reshape(-1, inputs.shape[-1])
+    unseen = np.full(rows.shape[1], 1e-12)
+    unseen[: len(TRAITS)] = np.square(np.maximum(LEAST_SPREADS, _LOT_SPREADS / 2))
+    spread = np.sqrt(rows.var(0) + unseen)
+    standard = (rows - rows.mean(0)) / spread
+    covariance = standard.T @ standard / len(rows) + np.diag(unseen / spread**2 + TRAINING.whitening_ridge)
+    return (np.linalg.cholesky(np.linalg.inv(covariance)) / spread[:, None]).astype(np.float32)
 
 
 def _reaches(distances: np.ndarray, kinds: np.ndarray, count: int) -> np.ndarray:

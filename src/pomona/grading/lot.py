@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -48,6 +49,16 @@ class Baseline(BaseModel, frozen=True):
         least = DRIFT.least_spreads_across_lots if across_lots else DRIFT.least_spreads
         return cls(in_mm=in_mm, center=center.tolist(), spread=np.maximum((high - low) / 2, least).tolist())
 
+    @classmethod
+    def spanning(cls, kinds: Sequence["Baseline"]) -> "Baseline":
+        """Only what lies beyond every kind strays, since a photo may hold one kind alone."""
+        centers = np.array([kind.center for kind in kinds])
+        reaches = DRIFT.far * np.array([kind.spread for kind in kinds])
+        low = (centers - reaches).min(0)
+        high = (centers + reaches).max(0)
+        spread = (high - low) / 2 / DRIFT.far
+        return cls(in_mm=kinds[0].in_mm, center=((low + high) / 2).tolist(), spread=spread.tolist())
+
     def strays(self, objects: Objects) -> list[int]:
         """How many objects lie far below, and far above, the usual in each aspect."""
         deviations = (size_and_color(objects, self.in_mm) - self.center) / self.spread
@@ -65,8 +76,8 @@ def drift_warning(strays: list[int], count: int) -> str | None:
     if not (ways := drift_of(strays, count)):
         return None
     return (
-        f"most objects are much {ways} than the teaching samples; unless most of the lot is bad, "
-        "the light or the scale has changed and the verdicts are not to be trusted"
+        f"most objects are much {ways} than the teaching samples; unless the lot itself differs so, "
+        "the light or the scale has changed and the verdicts and kinds are not to be trusted"
     )
 
 
@@ -143,8 +154,8 @@ class Lot:
 
     @property
     def drift(self) -> str:
-        return drift_of(self.strays, self.count) if self.judged else ""
+        return drift_of(self.strays, self.count)
 
     @property
     def warning(self) -> str | None:
-        return drift_warning(self.strays, self.count) if self.judged else None
+        return drift_warning(self.strays, self.count)

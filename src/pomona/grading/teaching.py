@@ -227,10 +227,16 @@ def _fit(
         if len(kept_views := {at: good.views[at] for at in fit.kept.tolist() if at in good.views}) > 1:
             good.views = kept_views
         namer, mistakes = _fit_namer(samples, measurer, name_all=name_all)
-    usual = good.sizes_and_colors or [row for some in samples.values() for row in some.sizes_and_colors]
-    baseline = Baseline.of(np.array(usual), in_mm=measurer.in_mm, across_lots=measurer.describer is not None)
+    baseline = _baseline(samples, measurer)
     review = _review(samples, set_aside, mistakes) if measurer.with_pictures else None
     return FittedGrader(reader.finder, fit.judge, baseline, fit.scores, len(set_aside), namer, review)
+
+
+def _baseline(samples: dict[str, Samples], measurer: Measurer) -> Baseline:
+    usual = partial(Baseline.of, in_mm=measurer.in_mm, across_lots=measurer.describer is not None)
+    if GOOD in samples:
+        return usual(np.array(samples[GOOD].sizes_and_colors))
+    return Baseline.spanning([usual(np.array(some.sizes_and_colors)) for some in samples.values()])
 
 
 def _check(samples: dict[str, Samples], *, on_trays: bool, name_all: bool) -> None:

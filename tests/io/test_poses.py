@@ -73,3 +73,11 @@ def test_what_is_no_rigid_transform_is_refused(tmp_path, name, content, message)
     (tmp_path / name).write_text(content)
     with pytest.raises(PomonaError, match=f"{name}: .*{message}"):
         read_poses(tmp_path / name)
+
+
+def test_one_row_gives_no_pose_to_namesakes(tmp_path):
+    (tmp_path / "poses.csv").write_text("image,x,y,z,qx,qy,qz,qw\na.jpg,1,0,0,0,0,0,1\nleft/a,2,0,0,0,0,0,1\n")
+    poses = read_poses(tmp_path / "poses.csv")
+    poses.check_names(["left/a.jpg", "right/a.jpg", "right/b.jpg"])
+    with pytest.raises(PomonaError, match=r"poses\.csv: a\.jpg fits both middle/a\.jpg and right/a\.jpg"):
+        poses.check_names(["middle/a.jpg", "right/a.jpg"])

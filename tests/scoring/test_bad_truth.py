@@ -35,3 +35,11 @@ def test_a_run_without_verdicts_cannot_be_scored_on_them(tmp_path):
     (tmp_path / "objects.csv").write_text("image,area_px,score,verdict\ngood/a.png,90,,\n")
     with pytest.raises(PomonaError, match="has no verdicts"):
         score_grades(tmp_path, tmp_path, tmp_path)
+
+
+def test_one_row_gives_no_count_to_namesakes(tmp_path):
+    (tmp_path / "t.csv").write_text("video,count\na,3\n")
+    videos = [VIDEOS[0] | {"image": f"{folder}/a.mp4", "output": f"{folder}/a"} for folder in "xy"]
+    assert score_videos(tmp_path, videos[:1], None, tmp_path / "t.csv").figures["count_error"] == 0
+    with pytest.raises(PomonaError, match=r"t\.csv: a fits both x/a\.mp4 and y/a\.mp4"):
+        score_videos(tmp_path, videos, None, tmp_path / "t.csv")

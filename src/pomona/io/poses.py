@@ -1,9 +1,9 @@
 """Pose files: where the camera stands in the robot's frame, once or for each frame."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from pomona.errors import PomonaError, blaming
 from pomona.io.cameras import read_fields
 from pomona.io.labels.pairing import path_key
 from pomona.io.text import check_file_size, read_utf8
-from pomona.io.user_tables import MAX_TABLE_BYTES, PHOTO_COLUMN_ALIASES, TABLE_SUFFIXES, read_table
+from pomona.io.user_tables import MAX_TABLE_BYTES, PHOTO_COLUMN_ALIASES, TABLE_SUFFIXES, listed_as, read_table
 
 _NO_POSE = "is no pose file with a 4x4 matrix, or a translation and a rotation"
 _COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw")
@@ -63,11 +63,14 @@ class Poses:
         with blaming(self.source):
             if time_s is not None and len(self.trajectory):
                 return self._interpolated(time_s)
-            path = PurePosixPath(path_key(name) or "?")
-            for key in (str(path), str(path.with_suffix("")), path.name, path.stem):
-                if key in self.by_name:
-                    return _pose_of(self.by_name[key])
+            if key := listed_as([name], self.by_name).get(name):
+                return _pose_of(self.by_name[key])
             raise PomonaError(f"has no pose for {name}" if self.by_name else "has poses by time, which photos lack")
+
+    def check_names(self, names: Iterable[str]) -> None:
+        """Raise where one row would give its pose to two of these photos."""
+        with blaming(self.source):
+            listed_as(names, self.by_name)
 
     def _interpolated(self, time_s: float) -> Pose:
         from scipy.spatial.transform import Rotation

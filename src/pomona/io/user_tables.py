@@ -6,16 +6,17 @@ import re
 import unicodedata
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime, time
 from io import StringIO
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from pomona.core.labels import name_key
 from pomona.errors import PomonaError, blaming
+from pomona.io.labels.pairing import path_key
 from pomona.io.tables import unescaped
 from pomona.io.text import check_file_size, read_utf8
 
@@ -41,6 +42,21 @@ Cell = str | float
 def column_key(heading: str) -> str:
     """`Weight (g)` and `weight_g` name the same column."""
     return re.sub(r"[\s_\-()\[\]]+", "_", name_key(heading)).strip("_")
+
+
+def listed_as(names: Iterable[str], listed: Container[str]) -> dict[str, str]:
+    """The closest `path_key` under which a table lists each file, if any. It may lack the suffix or the subfolder.
+
+    Cameras give the same names again, so one entry never stands for two files.
+    """
+    files: dict[str, str] = {}
+    for name in names:
+        path = PurePosixPath(path_key(name) or "?")
+        spellings = (str(path), str(path.parent / path.stem), path.name, path.stem)
+        key = next((one for one in spellings if one in listed), None)
+        if key is not None and files.setdefault(key, name) != name:
+            raise PomonaError(f"{key} fits both {files[key]} and {name}; give each a row, with subfolder and suffix")
+    return {name: key for key, name in files.items()}
 
 
 @dataclass(frozen=True, slots=True)

@@ -122,7 +122,7 @@ def tally_pixel_classes(table: np.ndarray, true_classes: np.ndarray, found_class
     )
 
 
-def _common_and_union(true: np.ndarray, found: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def common_and_union(true: np.ndarray, found: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Areas, for boxes along the last axis."""
     sides = np.minimum(true[..., 2:], found[..., 2:]) - np.maximum(true[..., :2], found[..., :2])
     common = sides.clip(0).prod(-1)
@@ -137,7 +137,7 @@ def _are_clicks(boxes: np.ndarray) -> np.ndarray:
 def close_boxes(true: np.ndarray, found: np.ndarray) -> np.ndarray:
     """Which of the (n, 4) true boxes overlap which of the (m, 4) found ones enough to match. A click matches the
     boxes that hold it."""
-    common, union = _common_and_union(true[:, None], found)
+    common, union = common_and_union(true[:, None], found)
     close = common >= MATCH_IOU * union
     if (is_click := _are_clicks(true)).any():
         points = true[is_click, None, :2]
@@ -239,7 +239,7 @@ class ObjectAgreement:
 
 def _greedy_hits(true: Boxes, found: Boxes, pairs: np.ndarray) -> np.ndarray:
     """Which found objects get a true one, when the most confident chooses first."""
-    common, union = _common_and_union(true.xyxy[pairs[:, 0]], found.xyxy[pairs[:, 1]])
+    common, union = common_and_union(true.xyxy[pairs[:, 0]], found.xyxy[pairs[:, 1]])
     ious = common / union.clip(1e-9)
     order = np.lexsort((-ious, pairs[:, 1], -found.confidence[pairs[:, 1]]))
     hits, taken = np.zeros(len(found), bool), np.zeros(len(true), bool)

@@ -42,4 +42,6 @@ def photo_sources(inputs: Sequence[Path], options: FindOptions) -> list[Source]:
     sources = with_depth(photos_in(inputs), input_root(inputs), Path(options.depth.path))
     if not any(source.depth for source in sources):
         raise PomonaError(f"{options.depth.path}: holds no depth frame that is named like a photo")
+    if poses := options.depth.poses:
+        poses.check_names(source.name for source in sources)
     return sources

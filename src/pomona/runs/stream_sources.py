@@ -53,7 +53,10 @@ def _check_settled(bags: Sequence[Source], stream: StreamOptions, depth: DepthOp
 def open_source(source: Source, stream: StreamOptions, depth: DepthOptions | None) -> Video:
     path = Path(source.path)
     if stream.fps and depth and depth.path:
-        return FolderVideo(path, stream.fps, with_depth(frames_in(path), path, Path(depth.path)))
+        frames = with_depth(frames_in(path), path, Path(depth.path))
+        if depth.poses:
+            depth.poses.check_names(frame.name for frame in frames)
+        return FolderVideo(path, stream.fps, frames)
     if not is_bag(source.path):
         return open_video(path, fps=stream.fps)
     video = open_video(

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -12,8 +12,8 @@ from pomona.errors import PomonaError, blaming, warn_passed_over
 from pomona.io.labels.pairing import path_key
 from pomona.io.mot import TrackBoxes, read_mot
 from pomona.io.output.layout import picture_path
-from pomona.io.user_tables import PHOTO_COLUMN_ALIASES, TABLE_SUFFIXES, Row, find_table, read_table
-from pomona.objects.agreement import _common_and_union, tally_boxes
+from pomona.io.user_tables import PHOTO_COLUMN_ALIASES, TABLE_SUFFIXES, Row, find_table, listed_as, read_table
+from pomona.objects.agreement import common_and_union, tally_boxes
 from pomona.scoring.reference import BOX_ALIASES, CORNERS, box_in, table_in
 from pomona.scoring.result import Score
 from pomona.tracking.lines import Line
@@ -28,13 +28,13 @@ def score_videos(output: Path, rows: Sequence[dict[str, str]], line: str | None,
     if not truth.exists():
         raise PomonaError(f"{truth}: no such file or folder")
     warn_passed_over([row["image"] for row in rows if row["whole"].lower() == "false"], "videos that ended early")
-    rows = [row for row in rows if row["whole"].lower() != "false"]
     counts_file = truth if _holds_counts(truth) else table_in(truth, "counts")
-    counts = _count_rows(counts_file) if counts_file else {}
+    counts = _count_rows(counts_file, [row["image"] for row in rows]) if counts_file else {}
+    rows = [row for row in rows if row["whole"].lower() != "false"]
     sums = Counter[str]()
     videos: dict[str, dict[str, float]] = {}
     for row in rows:
-        own = _counted(row, counts, line)
+        own = _counted(row, counts[row["image"]], line) if row["image"] in counts else {}
         if truth != counts_file and (tracks := _tracks_of(truth, row, is_only=len(rows) == 1)):
             true = _read_tracks(tracks)
             if true.ids is not None and "true" not in own:
@@ -65,20 +65,18 @@ def _holds_counts(truth: Path) -> bool:
     return table is not None and "frame" not in table.headings
 
 
-def _count_rows(path: Path) -> dict[str, Row]:
+def _count_rows(path: Path, videos: Sequence[str]) -> dict[str, Row]:
+    """By video."""
     rows: dict[str, Row] = {}
     for row in read_table(path, ["image"], _COUNT_ALIASES).rows:
         row.require("image")
         if rows.setdefault(path_key(row.text("image")), row) is not row:
             raise row.error(f"{row.text('image')} has another row further up")
-    return rows
+    with blaming(path):
+        return {video: rows[key] for video, key in listed_as(videos, rows).items()}
 
 
-def _counted(video: dict[str, str], counts: dict[str, Row], line: str | None) -> dict[str, float]:
-    path = PurePosixPath(path_key(video["image"]))
-    names = (str(path), path_key(video["output"]), path.name, path.stem)
-    if (row := next((counts[name] for name in names if name in counts), None)) is None:
-        return {}
+def _counted(video: dict[str, str], row: Row, line: str | None) -> dict[str, float]:
     own: dict[str, float] = {}
     if (count := row.count("count")) is not None:
         own |= {"true": count, "found": int(video["count"])}
@@ -159,5 +157,5 @@ def identified(true: TrackBoxes, found: TrackBoxes) -> int:
 
 
 def _ious(true: np.ndarray, found: np.ndarray) -> np.ndarray:
-    common, union = _common_and_union(true, found)
+    common, union = common_and_union(true, found)
     return common / union.clip(1e-9)

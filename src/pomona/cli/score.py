@@ -35,6 +35,7 @@ _OBJECT_FIGURE_NAMES = {
     "crossing_error": "crossing error",
     "crossing_bias": "crossing bias",
     "idf1": "IDF1",
+    "named_right": "named right",
 }
 _VIDEO_COLUMNS = {
     "true": "labeled",
@@ -50,6 +51,7 @@ def score(
         Path,
         Option(
             help="Labels as for `teach`, points, a table, or a folder with masks/, boxes.csv or counts.csv. "
+            "For `grade` also photos in good/ and defective/, or in a folder for each kind. "
             "On video: counts.csv, MOT tracks, or a folder with them."
         ),
     ],

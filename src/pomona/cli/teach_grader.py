@@ -107,6 +107,10 @@ def _say_taught(grader: "Grader", output: Path) -> None:
         say(f"Scores above {calibrated.threshold:.3g} are rejected: about {rate:.1%} of good objects.")
     else:
         say(f"Taught from {counted(others, 'object')} and wrote {output}. Without good samples it rejects nothing.")
+    say_held_out(grader)
+
+
+def say_held_out(grader: "Grader") -> None:
     if held_out := grader.held_out:
         flattered = "" if held_out.by_photo else " A kind with one photo flatters this; give it two or more."
         say(f"Held-out accuracy: {held_out.accuracy:.1%}, as a mean over {len(held_out.kinds)} kinds.{flattered}")

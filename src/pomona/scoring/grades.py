@@ -25,6 +25,13 @@ def holds_sorted_photos(truth: Path) -> bool:
     return (truth / _GOOD).is_dir() and any((truth / name).is_dir() for name in _DEFECTIVE)
 
 
+def folder_of(image: str, root: Path, truth: Path) -> str:
+    """The first part of a photo's path below `truth`, or below the run's `root` where the run read a copy."""
+    photo = root.resolve() / image
+    truth = truth.resolve()
+    return (photo.relative_to(truth) if photo.is_relative_to(truth) else PurePosixPath(image)).parts[0]
+
+
 def score_grades(output: Path, root: Path, truth: Path) -> tuple[int, dict[str, float]]:
     """Each photo is judged by its largest object. A photo with none, or a failed one, counts against the grader."""
     largest: dict[str, _Judged] = {}
@@ -35,10 +42,8 @@ def score_grades(output: Path, root: Path, truth: Path) -> tuple[int, dict[str, 
         largest[row["image"]] = max(judged, largest.get(row["image"], judged))
     good = []
     bad = []
-    resolved = truth.resolve()
     for row in read_rows(output / "images.csv"):
-        photo = (root / row["image"]).absolute()
-        kind = (photo.relative_to(resolved) if photo.is_relative_to(resolved) else PurePosixPath(row["image"])).parts[0]
+        kind = folder_of(row["image"], root, truth)
         if kind == _GOOD:
             good.append(largest.get(row["image"], _Judged(0, math.inf, rejected=True)))
         elif kind in _DEFECTIVE:

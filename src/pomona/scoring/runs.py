@@ -11,6 +11,7 @@ from pomona.io.output import read_run
 from pomona.io.tables import read_rows
 from pomona.progress import Progress, silent
 from pomona.scoring.grades import holds_sorted_photos, score_grades
+from pomona.scoring.kinds import holds_kinds_of, score_kinds
 from pomona.scoring.photos import PhotoScorer
 from pomona.scoring.reference import read_reference
 from pomona.scoring.result import Score
@@ -49,6 +50,8 @@ def score_run(
         return Score(frames, {"correct": headline["detected"] / max(headline["regions"], 1)}, hoover=counts)
     if run["command"] == "grade" and holds_sorted_photos(truth):
         return Score(*score_grades(output, root, truth))
+    if run["command"] == "grade" and holds_kinds_of(output, truth):
+        return score_kinds(output, root, truth)
     has_masks = "masks" in run["options"]["write"]
     if not has_masks:
         warn_passed_over(["IoU and the other pixel figures"], "what needs `masks` in --write")

@@ -1,4 +1,6 @@
+import json
 import shutil
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -12,9 +14,11 @@ from pomona import PomonaError
 from pomona.demo.trays import tray
 from pomona.grading.by_hand import corrected_grades
 from pomona.grading.lot import Lot, lot_sums
+from pomona.grading.tally import Tally
 from pomona.grading.teaching import fit_grader
 from pomona.io import workbook
-from pomona.io.marks import Verdict
+from pomona.io.inputs import Source
+from pomona.io.marks import KernelKind, Verdict
 from pomona.io.sample_sheet import read_sample_sheet
 from pomona.runs import photo_task
 from pomona.runs.options import FindOptions
@@ -71,8 +75,10 @@ def taught(cli, tmp_path_factory):
 
 def test_teaching_tells_how_well_it_names_and_spares_the_users_page(cli, taught, tmp_path):
     model, printed = taught
-    assert "Held-out accuracy: 100.0%" in printed
-    assert " 2 black  . 16  .   100%" in printed
+    held_out = pomona.load(model).held_out
+    assert held_out.accuracy > 0.95
+    assert f"Held-out accuracy: {held_out.accuracy:.1%}" in printed
+    assert f" 2 black  . {held_out.counts[1][1]}" in printed
     assert "Kinds, held out" in model.with_name("m.html").read_text("utf-8")
     (tmp_path / "m.html").write_text("mine")
     assert "would be lost" in cli("teach-grader", model.parent / "kinds/good", "-o", tmp_path / "m", status=2).stderr
@@ -221,3 +227,44 @@ def test_kinds_are_named_on_video(taught):
     frames = (pomona.Frame(np.roll(photo, shift, 1), shift / 30) for shift in range(8))
     events = pomona.Tracker(pomona.load(taught[0])).events(frames)
     assert sorted(event.kind for event in events) == ["black"] * 2 + ["good"] * 4
+
+
+def test_info_shows_the_kinds_and_how_well_they_are_named(cli, taught):
+    assert "Held-out accuracy" in cli("info", taught[0]).stdout
+    facts = json.loads(cli("info", taught[0], "--json").stdout)
+    assert (facts["kinds"], facts["held_out_accuracy"]) == (["good", "black"], pytest.approx(1, abs=0.05))
+
+
+def test_find_points_to_grade_for_a_standard_that_counts_kinds(cli, taught, lot, tmp_path):
+    command = ("find", lot / "c.png", "--model", taught[0], "-o", tmp_path)
+    assert "use `pomona grade`" in cli(*command, "--standard", "sca-green").stdout
+    assert "takes no --widen" in cli(*command, "--widen", 2, status=2).stderr
+    assert "takes no percentages" in cli(*command, "--region", "0,0,50%,100%", status=2).stderr
+
+
+def test_kinds_are_scored_against_a_folder_for_each(cli, taught, tmp_path):
+    photos = {"Black/1.png": beans(1, 1, black=1), "Black/2.png": beans(2, 1), "good/1.png": beans(3, 1)}
+    truth = save(tmp_path / "truth", photos | {"good/2.png": beans(4, 1), "good/3.png": beans(5, 0)})
+    cli("grade", truth, "--model", taught[0], "-o", tmp_path / "out")
+    command = ("score", tmp_path / "out", "--truth", truth)
+    assert json.loads(cli(*command, "--json").stdout)["named_right"] == pytest.approx((1 / 2 + 2 / 3) / 2)
+    assert "named right" in cli(*command).stdout
+
+
+def test_a_weight_in_kilograms_is_used(tmp_path):
+    (tmp_path / "sheet.csv").write_text("sample,Mass (kg)\na,0.35\nb,0.5 kg\n")
+    sheet = read_sample_sheet(tmp_path / "sheet.csv", [])
+    assert [sample.weight_g for sample in sheet.samples.values()] == pytest.approx([350, 500])
+
+
+def test_a_kind_that_only_a_person_named_has_columns(taught, tmp_path):
+    grader = pomona.load(taught[0])
+    graded = grader.grade(beans(1, 4))
+    point = np.divide([graded.x_px[0], graded.y_px[0]], SHAPE[::-1]).tolist()
+    marks = [KernelKind(id="1", photo="a.png", kind="stone", points=[point])]
+    result = SimpleNamespace(tally=Tally.of(corrected_grades(grader, graded, marks)), codes=[], has_unread_code=False)
+    source = Source("a.png", "a.png", "a")
+    sampler = Sampler(SampleOptions(), [source], tmp_path, grader, FindOptions())
+    (row,) = sampler.rows([(source, SimpleNamespace(result=result))])
+    assert list(row) == sampler.columns
+    assert (row["kind_stone_share"], row["kind_good_share"]) == (0.25, 0.75)

@@ -69,6 +69,8 @@ def find(
 
             return bench.applied_to(GivenFinder(source), scale)
         finder = chosen_finder(model, color, tray, method=color_method, **color_options)
+        if widen is not None and finder.model.method == "tray":
+            raise PomonaError("the tray finder works out the objects' size itself, so it takes no --widen")
         return bench.applied_to(finder if widen is None else finder.widened(widen), scale)
 
     given = {"model": model, "color": color, "tray": tray, "color_method": color_method, "widen": widen}

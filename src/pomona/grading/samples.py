@@ -27,6 +27,8 @@ class SampleTable:
     kinds: tuple[str, ...] = ()
     """Those that the grader can name."""
     standard: Standard | None = None
+    sorted_by_hand: tuple[str, ...] = ()
+    """Kinds that objects have although the grader cannot name them."""
 
     def __post_init__(self) -> None:
         if standard := self.standard:
@@ -38,6 +40,10 @@ class SampleTable:
     @property
     def columns(self) -> list[str]:
         return list(self.row("", Tally()))
+
+    @property
+    def counted_kinds(self) -> tuple[str, ...]:
+        return (*self.kinds, *self.sorted_by_hand, UNKNOWN) if self.kinds else self.sorted_by_hand
 
     @property
     def size_class_columns(self) -> dict[str, str]:
@@ -86,8 +92,7 @@ class SampleTable:
         counts = {}
         if self.with_verdicts:
             counts = {"accepted": tally.verdicts.get("accept", 0), "rejected": tally.verdicts.get("reject", 0)}
-        if self.kinds:
-            counts |= {f"kind_{kind}": tally.kinds.get(kind, Sums()).count for kind in (*self.kinds, UNKNOWN)}
+        counts |= {f"kind_{kind}": tally.kinds.get(kind, Sums()).count for kind in self.counted_kinds}
         cells: dict[str, Cell] = {}
         for name, count in counts.items():
             value, low, high = wilson(count / tally.count, tally.count) if tally.count else (None, None, None)

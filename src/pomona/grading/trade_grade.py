@@ -50,7 +50,8 @@ def trade_grade(standard: Standard, tally: Tally, taught: Sequence[str], weight_
         measurable = tally.count and known.issuperset(kinds_needed_for(factor))
         value = _value(factor, standard, tally, kinds, portions) if measurable else None
         factors[name] = None if value is None else _to_tenths(value)
-    refusal = _refusal(standard, tally, weight_g, lacking, uncounted) or _unmeasured(standard, factors)
+    refusal = _untaught(lacking, taught) or _refusal(standard, tally, weight_g, uncounted)
+    refusal = refusal or _unmeasured(standard, factors)
     grade, decided_by = (None, refusal) if refusal else _best_grade(standard, factors)
     return TradeGrade(grade, decided_by, factors, tuple(_notes(standard, tally, weight_g, 0 if lacking else uncounted)))
 
@@ -82,10 +83,16 @@ def _notes(standard: Standard, tally: Tally, weight_g: float | None, uncounted: 
         yield f"a photo cannot judge {', '.join(standard.cannot_judge)}"
 
 
-def _refusal(standard: Standard, tally: Tally, weight_g: float | None, lacking: list[str], uncounted: int) -> str:
-    size = standard.sample
-    if lacking:
+def _untaught(lacking: list[str], taught: Sequence[str]) -> str:
+    if not lacking:
+        return ""
+    if taught:
         return f"the grader was not taught {', '.join(lacking)}"
+    return f"this run names no kinds; use `pomona grade` with a grader that was taught {', '.join(lacking)}"
+
+
+def _refusal(standard: Standard, tally: Tally, weight_g: float | None, uncounted: int) -> str:
+    size = standard.sample
     if tally.failed:
         return f"{tally.failed} of the sample's photos failed or are missing"
     if size.weight_g and weight_g is not None and weight_g < _WEIGHING * size.weight_g:

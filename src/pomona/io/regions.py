@@ -23,7 +23,9 @@ def regions_from(given: RegionsLike) -> Regions:
     >>> regions_from("10, 20, 30, 60").polygons
     (('box', ((10.0, 20.0), (30.0, 20.0), (30.0, 60.0), (10.0, 60.0))),)
     """
-    if isinstance(given, str) and re.fullmatch(r"[-+\d.,;\s]+", given):
+    if isinstance(given, str) and re.fullmatch(r"[-+\d.,;%\s]+", given):
+        if "%" in given:
+            raise PomonaError(f"{given}: a region's box is in pixels, like 100,50,900,700, and takes no percentages")
         with blaming(given, "not a box like 100,50,900,700"):
             given = [float(number) for number in re.split(r"[,;\s]+", given.strip())]
     if isinstance(given, str | os.PathLike):

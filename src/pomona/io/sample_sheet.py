@@ -9,12 +9,14 @@ from pathlib import Path
 from pomona.core.labels import name_key
 from pomona.errors import PomonaError, PomonaWarning, warn_passed_over
 from pomona.io.labels.pairing import PhotoIndex
-from pomona.io.user_tables import PHOTO_COLUMN_ALIASES, Row, read_table
+from pomona.io.user_tables import PHOTO_COLUMN_ALIASES, Row, Table, read_table
 
+_GRAMS_IN = {"g": 1, "kg": 1000, "mg": 0.001, "oz": 28.349523125, "lb": 453.59237}
 _ALIASES = (
     PHOTO_COLUMN_ALIASES
     | dict.fromkeys(("sample_id", "sample_name"), "sample")
-    | dict.fromkeys(("mass_g", "sample_weight_g", "weight_grams"), "weight_g")
+    | {f"{word}_{unit}": f"weight_{unit}" for word in ("mass", "sample_weight") for unit in _GRAMS_IN}
+    | {"weight_grams": "weight_g"}
 )
 _NOT_WEIGHED = ("-", "na", "n/a", "nan")
 
@@ -46,9 +48,10 @@ def read_sample_sheet(path: Path, photos: Sequence[Path]) -> SampleSheet:
     table = read_table(path, ["sample"], _ALIASES)
     if not table.rows:
         raise PomonaError(f"{path}: has no filled row below its header")
-    if "weight" in table.headings and "weight_g" not in table.headings:
+    weight = f"weight_{_unit(table)}"
+    if "weight" in table.headings and weight not in table.headings:
         raise PomonaError(f"{path}: the column {table.headings['weight']} has no unit; for grams call it weight_g")
-    others = {key: heading for key, heading in table.headings.items() if key not in ("image", "sample", "weight_g")}
+    others = {key: heading for key, heading in table.headings.items() if key not in ("image", "sample", weight)}
     index = PhotoIndex(photos)
     rows_of: defaultdict[str, list[Row]] = defaultdict(list)
     missing: defaultdict[str, list[str]] = defaultdict(list)
@@ -80,18 +83,30 @@ def _sample(row: Row) -> str:
     return " ".join(row.text("sample").split())
 
 
+def _unit(table: Table) -> str:
+    """Of the weights. Beside a column in grams, any other is only carried along."""
+    return next((unit for unit in _GRAMS_IN if f"weight_{unit}" in table.headings), "g")
+
+
 def _grams(row: Row) -> float | None:
     """The cell may repeat the unit, or say that nothing was weighed."""
-    text = row.text("weight_g")
+    unit = _unit(row.table)
+    column = f"weight_{unit}"
+    text = row.text(column)
     if text.casefold() in _NOT_WEIGHED:
         return None
-    if text.endswith("g"):
+    if text.endswith(unit):
+        number = text.removesuffix(unit).strip()
+        if any(character.isalpha() for character in number):
+            raise row.error(f"{column} must be a number of {'grams' if unit == 'g' else unit}, not {text!r}")
         cells = list(row.cells)
-        cells[row.table.positions["weight_g"]] = text.removesuffix("g").strip()
-        if any(character.isalpha() for character in text[:-1]):
-            raise row.error(f"weight_g must be a number of grams, not {text!r}")
+        cells[row.table.positions[column]] = number
         row = replace(row, cells=cells)
-    return row.number("weight_g")
+    if (weight := row.number(column)) is None:
+        return None
+    if weight <= 0:
+        raise row.error(f"{column} must be above 0, not {text}")
+    return weight * _GRAMS_IN[unit]
 
 
 def _photo_in(row: Row, index: PhotoIndex, photos: Sequence[Path]) -> int | None:
@@ -110,20 +125,15 @@ def _check_repeated(row: Row, first: Row) -> None:
     if name_key(_sample(row)) != name_key(_sample(first)):
         raise row.error(f"{row.text('image')} has another sample in row {first.line}")
     if _grams(row) != _grams(first):
-        raise row.error(f"{row.text('image')} has another weight_g in row {first.line}")
+        raise row.error(f"{row.text('image')} has another weight_{_unit(row.table)} in row {first.line}")
 
 
 def _weight(rows: list[Row]) -> float | None:
     """One weight, given once or repeated, is the sample's. A different one for each photo adds up."""
-    weights = []
-    for row in rows:
-        if (weight := _grams(row)) is not None:
-            if weight <= 0:
-                raise row.error(f"weight_g must be above 0, not {row.text('weight_g')}")
-            weights.append(weight)
+    weights = [weight for row in rows if (weight := _grams(row)) is not None]
     if len(set(weights)) <= 1:
         if len(weights) > 1:
-            message = "a weight_g that is repeated on a sample's rows is taken as the whole sample's, and not added up"
+            message = "a weight that is repeated on a sample's rows is taken as the whole sample's, and not added up"
             warnings.warn(message, PomonaWarning, stacklevel=1)
         return next(iter(weights), None)
     if len(weights) < len(rows) or not all(row.text("image") for row in rows):

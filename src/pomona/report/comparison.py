@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from pomona.grading.kinds import UNKNOWN
 from pomona.grading.samples import SampleTable, column_of
 from pomona.grading.tally import size_columns
 
@@ -78,7 +77,7 @@ def _grades(rows: Sequence[Row], table: SampleTable) -> Iterator[Line]:
 
 def _shares(rows: Sequence[Row], table: SampleTable) -> Iterator[Line]:
     names = {"rejected": "Rejected"} if table.with_verdicts else {}
-    names |= {f"kind_{kind}": kind for kind in (*table.kinds, UNKNOWN) if table.kinds}
+    names |= {f"kind_{kind}": kind for kind in table.counted_kinds}
     for name, label in names.items():
         ranges = [[row[f"{name}_share{part}"] for part in ("_low", "", "_high")] for row in rows]
         cells = [

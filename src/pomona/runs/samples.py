@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from pathlib import Path, PurePosixPath
 
@@ -49,8 +49,11 @@ class Sampler:
         self._listed = {sources[position].stem: name for position, name in self._sheet.sample_of.items()}
         subfolders = {name_key(_subfolder(source)) for source in sources}
         self._root_name = "." if name_key(as_text(root.name)) in subfolders | {""} else as_text(root.name)
-        self.carried = _carried_columns(self._sheet.headings, self.table.columns)
+
+    @property
+    def carried(self) -> dict[str, str]:
         """The columns of the sheet's other headings."""
+        return _carried_columns(self._sheet.headings, self.table.columns)
 
     @property
     def columns(self) -> list[str]:
@@ -65,19 +68,23 @@ class Sampler:
         return listed.name if listed else name
 
     def rows(self, records: Iterable[tuple[Source, Record[PhotoResult]]]) -> list[dict[str, Cell]]:
-        """In the sheet's order, and then in that of the photos."""
+        """In the sheet's order, and then in that of the photos. The table gains the kinds that only a person named."""
         tallies = self._tallies(records)
+        seen = {kind for tally in tallies.values() for kind in tally.kinds if kind}
+        taught = replace(self.table, sorted_by_hand=())
+        self.table = replace(taught, sorted_by_hand=tuple(sorted(seen - set(taught.counted_kinds))))
         listed = {sample.name: sample for sample in self._sheet.samples.values()}
         unseen = [name for name, sample in listed.items() if name not in tallies and not sample.missing_photos]
         warn_passed_over(unseen, "samples of the sheet that no photo shows")
         columns = self.columns
+        carried = self.carried
         rows = []
         for name in dict.fromkeys([*(name for name in listed if name in tallies), *tallies]):
             sample = listed.get(name)
             tallies[name].failed += sample.missing_photos if sample else 0
             row = self.table.row(name, tallies[name], sample.weight_g if sample else None)
             notes = sample.notes if sample else {}
-            row |= {column: _carried(notes.get(heading, "")) for heading, column in self.carried.items()}
+            row |= {column: _carried(notes.get(heading, "")) for heading, column in carried.items()}
             rows.append({column: row[column] for column in columns})
         return rows
 

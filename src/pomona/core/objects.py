@@ -37,6 +37,15 @@ class Objects:
     mm_per_px : float, optional
         The scale at the photo's center.
 
+    Attributes
+    ----------
+    set_aside : tuple
+        What was seen and not counted, each with a convex `outline` and a `kind`: "disk", "clutter" or "doubtful".
+    widen : float or None
+        The factor by which a taught finder widened itself for this photo, if it was free to choose.
+    whole_xyxy : (n, 4) array or None
+        From a `deep` finder that learned them, boxes that include what leaves hide. NaN where unknown.
+
     Examples
     --------
     >>> objects = Objects(np.array([[1, 1, 0, 2]]), {"object": np.array([1, 2]), "area_px": np.array([2, 1])})
@@ -49,15 +58,12 @@ class Objects:
     mm_per_px: float | None
     """At the photo's center, if there is a scale."""
     set_aside: tuple[SetAside, ...] = ()
-    """What was seen and not counted, each with its `kind` and `outline`."""
     corrected_image: np.ndarray | None = None
     """With a color card, the corrected photo, in which the objects were measured."""
     color_error: float | None = None
     """With a color card, the mean CIE76 difference that is left on its patches."""
     widen: float | None = None
-    """The factor by which a taught finder widened itself for this photo, if it was free to choose."""
     whole_xyxy: np.ndarray | None = None
-    """From a `deep` finder that learned them, (n, 4) boxes that include what leaves hide. NaN where unknown."""
 
     def __init__(
         self, ids: np.ndarray | None, columns: Mapping[str, np.ndarray], mm_per_px: float | None = None

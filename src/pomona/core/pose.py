@@ -73,7 +73,15 @@ class Pose:
         return np.asarray(directions, float) @ self.rotation.T
 
     def apply(self, objects: Objects) -> Objects:
-        """Located objects with their centers and approach directions in the robot's frame."""
+        """Located objects with their centers and approach directions in the robot's frame.
+
+        Examples
+        --------
+        >>> names = ("object", "x_m", "y_m", "z_m", "approach_x", "approach_y", "approach_z")
+        >>> fruit = Objects(None, dict(zip(names, np.array([[1, 0, 0, 1, 0, 0, 1]]).T)))
+        >>> Pose.from_quaternion((0, 0, 1.5), (1, 0, 0, 0)).apply(fruit).z_m.tolist()
+        [0.5]
+        """
         if _POSITION[0] not in objects.columns:
             raise PomonaError("a pose moves positions, so it needs depth and a camera")
         columns: dict[str, np.ndarray] = {}

@@ -114,7 +114,17 @@ class Tracker:
         self._seen: tuple[Objects, list[Track]] | None = None
 
     def events(self, frames: Iterable[Frame | tuple[Any, ...]]) -> Iterator[Event]:
-        """Yield the events of any frames, as (image, time_s) or (image, time_s, depth), to their end."""
+        """Yield the events of any frames, as (image, time_s) or (image, time_s, depth), to their end.
+
+        Examples
+        --------
+        >>> from pomona import ColorFinder
+        >>> belt = np.full((60, 400, 3), (40, 110, 40), np.uint8)
+        >>> belt[10:26, 100:120] = (200, 30, 30)
+        >>> frames = ((belt[:, 200 - 8 * step : 320 - 8 * step], step / 10) for step in range(25))
+        >>> [event.id for event in Tracker(ColorFinder("red")).events(frames)]
+        [1]
+        """
         for frame in frames:
             if not isinstance(frame, tuple):
                 raise PomonaError("a frame must be (image, time_s) or (image, time_s, depth)")
@@ -192,7 +202,17 @@ class Tracker:
         return events + self._retire(everything=False)
 
     def finish(self) -> list[Event]:
-        """End all tracks, and return the last events."""
+        """End all tracks, and return the last events. Call it after the last `update`; `events` does so itself.
+
+        Examples
+        --------
+        >>> tracker = Tracker(None)
+        >>> row = np.full((60, 150, 3), (40, 110, 40), np.uint8)
+        >>> for step in range(5):
+        ...     events = tracker.update(row, step / 10, labels=[[100, 20, 120, 40]])
+        >>> tracker.finish(), tracker.count  # its one event came earlier
+        ([], 1)
+        """
         return self._retire(everything=True) if self._seen else []
 
     @property

@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: docs demo test test-processors lint bench bench-peers check-real
+.PHONY: docs demo test test-processors lint bench bench-peers bench-plantcv bench-anomalib bench-mask-rcnn check-real
 
 demo: $(VENV)/has-test
 	$(BIN)/pomona demo -o pomona-demo
@@ -29,10 +29,17 @@ bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks --data "$(DATA)" $(if $(AVX2),--avx2) $(ONLY)
 
 # These peers' pins clash with Pomona's, so each has an environment of its own.
-bench-peers: build/peers/plantcv/installed build/peers/torch/installed
-	build/peers/plantcv/bin/python -m benchmarks.peers.plantcv_seeds "$(DATA)/lab" build/peers/found/lab
-	build/peers/torch/bin/python -m benchmarks.peers.anomalib_patchcore "$(DATA)"/grading/*/
-	build/peers/torch/bin/python -m benchmarks.peers.mask_rcnn "$(DATA)"/orchard/apples-fuji "$(DATA)"/orchard/tomatoes-laboro
+bench-peers: bench-plantcv bench-anomalib bench-mask-rcnn
+
+bench-plantcv: build/peers/plantcv/installed
+	$(<D)/bin/python -m benchmarks.peers.plantcv_seeds "$(DATA)/lab" build/peers/found/lab
+
+bench-anomalib: build/peers/torch/installed
+	$(<D)/bin/python -m benchmarks.peers.anomalib_patchcore "$(DATA)"/grading/*/
+
+bench-mask-rcnn: build/peers/torch/installed
+	$(<D)/bin/python -m benchmarks.peers.mask_rcnn $(if $(BFLOAT16),--bfloat16) \
+		"$(DATA)"/orchard/apples-fuji "$(DATA)"/orchard/tomatoes-laboro
 
 build/peers/%/installed: benchmarks/peers/%.txt
 	$(PYTHON) -m venv $(@D)

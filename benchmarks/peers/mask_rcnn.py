@@ -1,77 +1,99 @@
 """torchvision's Mask R-CNN with ResNet-50 and a feature pyramid, the baseline of Fan et al.
 
-The trunk starts from timm's `resnet50.a1_in1k`, which learned ImageNet, and the pyramid and heads from chance. From
-there it needs thousands of steps, which take hours on a processor. Without `--steps` it is only timed.
+The trunk starts from that of `facebook/detr-resnet-50`, which learned ImageNet and then COCO. The pyramid and the heads
+start from chance, and learn from crops of the teaching photos.
 """
 
 import argparse
 from pathlib import Path
 
 import numpy as np
-import timm
 import torch
+from huggingface_hub import hf_hub_download
 from PIL import Image
 from pycocotools.coco import COCO
+from safetensors.torch import load_file
 from torchvision.io import decode_image
 from torchvision.models.detection import MaskRCNN
 from torchvision.models.detection.backbone_utils import resnet_fpn_backbone
 from torchvision.ops import masks_to_boxes
+from torchvision.transforms import v2
+from torchvision.tv_tensors import Mask
 
 from benchmarks.peers.stopwatch import Stopwatch
 
-_SHORTER_SIDE = 480  # torchvision's usual 800 takes longer
-_LEARNING_RATE = 0.0025  # of torchvision's recipe, for two photos a step
-_PHOTOS_A_STEP = 2
-_LEAST_SCORE = 0.5
-_TIMED_PHOTOS = 5
+_TRUNK_PREFIX = "model.backbone.conv_encoder.model."
+_SHORTER_SIDE = 640
+_CROP_SIDE = 320
+_CROPS_A_STEP = 2
+_LEARNING_RATE = 3e-4
+_TRUNK_LEARNING_RATE = 3e-5
+_LEAST_SCORES = (0.3, 0.5, 0.7, 0.9)
+_AUGMENT = v2.Compose(
+    [
+        v2.RandomResize(round(0.75 * _SHORTER_SIDE), round(1.25 * _SHORTER_SIDE)),
+        v2.RandomCrop(_CROP_SIDE),
+        v2.RandomHorizontalFlip(),
+        v2.ColorJitter(brightness=0.3, contrast=0.2, saturation=0.2),
+    ]
+)
 
-Example = tuple[torch.Tensor, torch.Tensor]
+Example = tuple[torch.Tensor, Mask]
 """A photo, and a mask for each fruit."""
-
-
-def _photo(path: Path) -> torch.Tensor:
-    return decode_image(str(path), "RGB") / 255
 
 
 def _examples(folder: Path) -> list[Example]:
     labels = COCO(folder / "labels.json")
     examples = []
     for number, annotations in labels.imgToAnns.items():
-        masks = torch.from_numpy(np.stack([labels.annToMask(annotation) for annotation in annotations]))
-        wide_and_tall = (masks.amax(1).sum(1) > 1) & (masks.amax(2).sum(1) > 1)
-        examples.append((_photo(folder / "images" / labels.imgs[number]["file_name"]), masks[wide_and_tall]))
+        photo = decode_image(str(folder / "images" / labels.imgs[number]["file_name"]), "RGB")
+        examples.append((photo, Mask(np.stack([labels.annToMask(annotation) for annotation in annotations]))))
     return examples
 
 
-def _network(**options: float) -> MaskRCNN:
+def _network() -> MaskRCNN:
     backbone = resnet_fpn_backbone(backbone_name="resnet50", weights=None)
-    weights = timm.create_model("resnet50.a1_in1k", pretrained=True, num_classes=0).state_dict()
-    backbone.body.load_state_dict(weights)
-    return MaskRCNN(backbone, num_classes=2, min_size=_SHORTER_SIDE, **options)
+    weights = load_file(hf_hub_download("facebook/detr-resnet-50", "model.safetensors"))
+    backbone.body.load_state_dict({name: weights[_TRUNK_PREFIX + name] for name in backbone.body.state_dict()})
+    network = MaskRCNN(
+        backbone,
+        num_classes=2,
+        box_score_thresh=min(_LEAST_SCORES),
+        box_batch_size_per_image=64,  # a crop holds few fruit
+        rpn_pre_nms_top_n_train=500,
+    )
+    return network.to(memory_format=torch.channels_last)
 
 
-def _train(network: MaskRCNN, examples: list[Example], steps: int) -> Stopwatch:
-    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    optimizer = torch.optim.SGD(trained, _LEARNING_RATE, momentum=0.9, weight_decay=1e-4)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, _LEARNING_RATE, total_steps=steps, pct_start=0.1)
-    rng = np.random.default_rng(0)
-    stopwatch = Stopwatch()
+def _crop(example: Example) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
+    photo, masks = _AUGMENT(*example)
+    wide_and_tall = (masks.amax(1).sum(1) > 2) & (masks.amax(2).sum(1) > 2)
+    masks = masks[wide_and_tall]
+    return photo / 255, {"masks": masks, "boxes": masks_to_boxes(masks), "labels": torch.ones(len(masks)).long()}
+
+
+def _train(network: MaskRCNN, examples: list[Example], steps: int, bfloat16: bool) -> None:
+    trunk = list(network.backbone.body.parameters())
+    rest = [parameter for name, parameter in network.named_parameters() if not name.startswith("backbone.body")]
+    optimizer = torch.optim.AdamW([{"params": trunk}, {"params": rest}], weight_decay=0.05, fused=True)
+    rates = [_TRUNK_LEARNING_RATE, _LEARNING_RATE]
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rates, steps, pct_start=0.1, cycle_momentum=False)
+    network.transform.min_size = (_CROP_SIDE,)
     network.train()
-    for _ in range(steps):
-        photos = []
-        targets = []
-        for index in rng.integers(len(examples), size=_PHOTOS_A_STEP):
-            mirrored = [2] if rng.random() < 0.5 else []
-            photo, masks = (part.flip(mirrored) for part in examples[index])
-            photos.append(photo)
-            targets.append({"masks": masks, "boxes": masks_to_boxes(masks), "labels": torch.ones(len(masks)).long()})
-        with stopwatch.lap():
-            optimizer.zero_grad()
-            sum(network(photos, targets).values()).backward()
-            torch.nn.utils.clip_grad_norm_(trained, 10)
-            optimizer.step()
-            schedule.step()
-    return stopwatch
+    for step in range(steps):
+        chosen = torch.randint(len(examples), (_CROPS_A_STEP,))
+        photos, targets = zip(*(_crop(examples[index]) for index in chosen), strict=True)
+        with torch.autocast("cpu", enabled=bfloat16):
+            loss = sum(network(photos, targets).values())
+        optimizer.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 5)
+        optimizer.step()
+        schedule.step()
+        if step % 50 == 0:
+            print(f"step {step}: loss {loss.item():.2f}", flush=True)
+    network.transform.min_size = (_SHORTER_SIDE,)
+    network.eval()
 
 
 def _write(masks: torch.Tensor, name: str, output: Path) -> None:
@@ -84,38 +106,32 @@ def _write(masks: torch.Tensor, name: str, output: Path) -> None:
         Image.fromarray(picture).save(output / kind / f"{name}.png")
 
 
-def measure(folder: Path, steps: int, output: Path) -> str:
+def measure(folder: Path, steps: int, bfloat16: bool, output: Path) -> str:
+    """Writes an output folder for each least score, so that the peer can be given its best."""
     torch.manual_seed(0)
-    examples = _examples(folder / "teach")
-    paths = sorted((folder / "check/images").iterdir())
-    if steps:
-        network = _network(box_score_thresh=_LEAST_SCORE)
-        training = f"{steps} steps of {_train(network, examples, steps)}"
-    else:
-        # Each detection costs a mask, so the untrained network gets as many as a trained one would find.
-        fruit = round(np.mean([len(masks) for _, masks in examples]))
-        network = _network(box_score_thresh=0, box_detections_per_img=fruit)
-        training = f"untrained, with {fruit} detections"
-        paths = paths[:_TIMED_PHOTOS]
-    network.eval()
-    stopwatch = Stopwatch()
-    for path in paths:
-        photo = _photo(path)
-        with stopwatch.lap(), torch.inference_mode():
-            masks = network([photo])[0]["masks"]
-        if steps:
-            _write(masks, path.stem, output / folder.name)
-    return f"a photo {stopwatch}; {training}"
+    network = _network()
+    training = Stopwatch()
+    with training.lap():
+        _train(network, _examples(folder / "teach"), steps, bfloat16)
+    finding = Stopwatch()
+    for path in sorted((folder / "check/images").iterdir()):
+        photo = decode_image(str(path), "RGB") / 255
+        with finding.lap(), torch.inference_mode():
+            (found,) = network([photo])
+        for score in _LEAST_SCORES:
+            _write(found["masks"][found["scores"] >= score], path.stem, output / f"{folder.name}-{score}")
+    return f"a photo {finding}; training {training}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", type=Path, nargs="+", help="folders with teach/ in COCO's format, and check/images")
-    parser.add_argument("--steps", type=int, default=0, help="of training, after which masks and objects are written")
+    parser.add_argument("--steps", type=int, default=1000)
+    parser.add_argument("--bfloat16", action="store_true", help="trains sooner on processors that have it")
     parser.add_argument("--output", type=Path, default=Path("build/peers/found"))
     arguments = parser.parse_args()
     for folder in arguments.sets:
-        print(f"{folder.name}: {measure(folder, arguments.steps, arguments.output)}", flush=True)
+        print(f"{folder.name}: {measure(folder, arguments.steps, arguments.bfloat16, arguments.output)}", flush=True)
 
 
 if __name__ == "__main__":

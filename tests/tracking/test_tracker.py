@@ -78,7 +78,7 @@ def test_a_belt_that_is_faster_than_its_beans_are_apart_beside_still_rails(rng):
     assert np.median([one.vx_px_s for one in events]) == pytest.approx(31 * 30, rel=0.02)
 
 
-@pytest.mark.parametrize(("spacing", "step"), [(40, 4), (40, 10), (43, 9), (40, 16)])
+@pytest.mark.parametrize(("spacing", "step"), [(40, 4), (40, 10), (43, 9), (40, 16), (50, 10), (60, 15)])
 def test_evenly_spaced_objects_in_one_lane(spacing, step):
     places = ([(moved - 10 - spacing * at, 60) for at in range(10)] for moved in range(0, 230 + 9 * spacing, step))
     assert [row["crossed"] for row in followed(frames_of(places, 8), line="x=50%")[1]] == ["right"] * 10

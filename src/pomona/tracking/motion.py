@@ -104,13 +104,21 @@ def likeliest_shift(
     if len(centers) > 1:
         shortest = np.median(steps[np.arange(len(steps)), np.square(steps).sum(2).argmin(1)], axis=0)
         guesses = list(filter(is_short, (steady, shortest, pictured))) or guesses
+    leaving = 0 if steady is None else _few_leaving(centers + gains[:, None] * steady, sizes, frame)
     # The picture has a vote of its own, or two or three objects would outvote it by chance.
-    supports = np.array([support(guess) + (guess is pictured) for guess in guesses])
+    supports = np.array([support(guess) + (guess is pictured) + leaving * (guess is steady) for guess in guesses])
     if supports.max() < len(centers) / 2:
         voted = _commonest(steps.reshape(-1, 2), SETTINGS.close * float(np.median(sizes)))
         if is_short(voted) and support(voted) > max(SETTINGS.least_votes, SETTINGS.vote_lead * supports.max()):
             return voted
     return guesses[np.argmax(supports >= SETTINGS.about_as_good * supports.max() - SETTINGS.vote_slack)]
+
+
+def _few_leaving(places: np.ndarray, sizes: np.ndarray, frame: tuple[int, ...]) -> int:
+    """How many reach the frame's edge, where they cannot be found, unless that is half or more of them."""
+    margins = np.minimum(places, np.subtract(frame, 1) - places).min(1)
+    count = int(np.count_nonzero(margins < sizes / 2))
+    return count if 2 * count < len(places) else 0
 
 
 def _commonest(steps: np.ndarray, reach: float) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 import pomona
 from benchmarks.common import check_set, milliseconds, table
 from benchmarks.peers.grain_baselines import otsu_watershed
-from benchmarks.real.lab import HELD_OUT, set_figures
+from benchmarks.real.lab import set_figures
 from pomona.core.image import resize
 from pomona.core.labels import Example
 from pomona.io.tables import read_rows
@@ -53,10 +53,7 @@ def _lab(data: Path) -> str:
         theirs = milliseconds(partial(otsu_watershed, radius=best), photos[:1], at_least=0)
         ours = milliseconds(finder.find, photos[:1], at_least=0.2)
         figures[folder.name] = (trials[best], error, right, theirs / ours)
-    groups = {name + "*" * (name in HELD_OUT): [name] for name in figures}
-    groups["**Tuned on**"] = [name for name in figures if name not in HELD_OUT]
-    groups["**Held out** (*)"] = list(HELD_OUT)
-    groups["**All**"] = list(figures)
+    groups = {name: [name] for name in figures} | {"**All**": list(figures)}
     rows = []
     for title, names in groups.items():
         values = np.array([figures[name] for name in names])

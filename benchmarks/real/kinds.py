@@ -10,7 +10,7 @@ from benchmarks.real.floors import AtLeast, Figures
 FLOORS = {
     "coffee-17": {"named_right": AtLeast(0.69)},
     "coffee-rig": {"named_right": AtLeast(0.54)},
-    "nutmeg": {"named_right": AtLeast(0.86)},
+    "nutmeg": {"named_right": AtLeast(0.9)},
 }
 
 

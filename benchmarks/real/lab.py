@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -14,23 +15,18 @@ from benchmarks.real.floors import AtLeast, AtMost, Figures
 from pomona.io.photos import list_files
 
 FLOORS = {
-    "all": {
-        "count_error": AtMost(0.03),
-        "photos_right": AtLeast(0.75),
-        "held_out_error": AtMost(0.07),
-    },
+    "all": {"count_error": AtMost(0.017), "photos_right": AtLeast(0.78)},
+    "no-tray": {"counted": AtMost(0)},
     "casts": {"delta_e": AtMost(1)},
     "singles": {name: AtLeast(0.99) for name in ("zoom_1", "zoom_2", "zoom_4", "noise")},
 }
-HELD_OUT = ("beans-cashews", "maize-cloth", "peanut-garlic-mix", "rice-tan", "seeds-eyepiece", "white-beans-powder")
-"""Sets that the training scenes were designed without."""
 RIGHT_WITHIN = 0.02
 CASTS = {"warm": (1.12, 1, 0.8), "cool": (0.8, 1, 1.12)}
 NOISE = 5
 
 
 def measure(run: str, data: Path, work: Path) -> Figures:
-    return {"all": _all_sets, "casts": _casts, "singles": _singles}[run](data, work)
+    return {"all": _all_sets, "no-tray": _no_tray, "casts": _casts, "singles": _singles}[run](data, work)
 
 
 def set_figures(found: np.ndarray, true: np.ndarray) -> tuple[float, float]:
@@ -51,9 +47,17 @@ def _all_sets(data: Path, work: Path) -> Figures:
         counts = np.array([found[Path(name, "images", row["image"])] for row in rows])
         errors[name], right = set_figures(counts, np.array([int(row["count"]) for row in rows]))
         shares_right.append(right)
-    held_out = np.mean([errors[name] for name in HELD_OUT])
-    means = {"count_error": np.mean(list(errors.values())), "photos_right": np.mean(shares_right)}
-    return means | {"held_out_error": held_out} | errors
+    return {"count_error": np.mean(list(errors.values())), "photos_right": np.mean(shares_right)} | errors
+
+
+def _no_tray(data: Path, work: Path) -> Figures:
+    """Machinery and plants, whose photos must fail."""
+    counted = 0
+    for folder in ("no-truth/pistachio-rollers", "orchard/apples-fuji/check"):
+        for path in list_files(data / folder / "images"):
+            with suppress(pomona.PomonaError):
+                counted += len(pomona.TrayFinder().find(pomona.read_image(path))) > 0
+    return {"counted": counted}
 
 
 def _casts(data: Path, work: Path) -> Figures:

@@ -139,6 +139,8 @@ def test_doubt_among_several_grounds_fails_the_photo():
     check_one_ground(look, look.sure, doubts=0)
     with pytest.raises(PomonaError, match="several colors"):
         check_one_ground(look, look.sure, doubts=1)
+    with pytest.raises(PomonaError, match="several colors"):
+        check_one_ground(dataclasses.replace(look, sample=0.7 * look.sample), look.sure, doubts=0)
 
 
 def test_unsure_objects_fail_the_photo_only_on_an_uneven_ground(rng):

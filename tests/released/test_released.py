@@ -31,11 +31,18 @@ def test_every_released_model_is_recorded():
 def test_a_grader_keeps_its_verdicts_whatever_draws_the_outlines(kind):
     """A kernel that is no longer found, or is joined with another, has lost its verdict."""
     recorded = cases.expected(f"{kind}-graded")
-    graded = cases.released(kind).grade(cases.picture("tray"))
+    grader = cases.released(kind)
+    graded = grader.grade(cases.picture("tray"))
     verdict_of = dict(zip(graded["object"].tolist(), graded["verdict"].tolist(), strict=True))
     numbers = graded.ids[recorded["y_px"].round().astype(int), recorded["x_px"].round().astype(int)]
     verdicts = np.array([verdict_of.pop(number, "lost") for number in numbers.tolist()])
-    assert (verdicts == recorded["verdict"]).sum() >= 0.95 * max(len(verdicts), len(graded))
+    kept = verdicts == recorded["verdict"]
+    # The pixels of a seam turn a touching kernel that lies at the threshold.
+    is_near = np.abs(recorded["score"] - grader.calibrated.threshold) < 0.2 * grader.calibrated.threshold
+    assert len(graded) == len(verdicts)
+    assert "lost" not in verdicts
+    assert kept[~is_near].all()
+    assert kept.mean() >= 0.9
 
 
 def test_released_strokes_open_as_windows_saves_them():

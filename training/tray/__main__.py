@@ -12,15 +12,17 @@ from training.tray.train import TrainingSettings, train
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--output", type=Path, default=Path("src/pomona/methods/tray/network.onnx"))
-parser.add_argument("--checkpoint", type=Path, default=Path("build/tray.pt"), help="Continued if it exists.")
+parser.add_argument("--checkpoints", type=Path, default=Path("build/tray"), help="Any in this folder are continued.")
 parser.add_argument("--steps", type=int, default=TrainingSettings.steps)
+parser.add_argument("--slim-steps", type=int, default=TrainingSettings.slim_steps)
 parser.add_argument("--threads", type=int, default=1)
 parser.add_argument("--bfloat16", action="store_true", help="Quicker on processors that have it.")
 options = parser.parse_args()
 
 cv2.setNumThreads(1)
 torch.set_num_threads(options.threads)
-options.checkpoint.parent.mkdir(parents=True, exist_ok=True)
+options.checkpoints.mkdir(parents=True, exist_ok=True)
 imagenet = {name: torch.from_numpy(array.copy()) for name, array in CHECKPOINT.read(None).items()}
-network = train(imagenet, TrainingSettings(steps=options.steps, bfloat16=options.bfloat16), options.checkpoint)
+settings = TrainingSettings(steps=options.steps, slim_steps=options.slim_steps, bfloat16=options.bfloat16)
+network = train(imagenet, settings, options.checkpoints)
 options.output.write_bytes(onnx_bytes(network))

@@ -134,8 +134,11 @@ class TrayNetwork(nn.Module):
         self.head.weight.data *= 0.1
         self.head.bias.data = torch.tensor(_FIRST_LOGITS).repeat_interleave(4) / _HEAD_GAIN
 
+    def stem_of(self, levels: Tensor) -> Tensor:
+        return self.stem((levels - _MEAN) / _SPREAD)
+
     def forward(self, levels: Tensor) -> Tensor:
-        maps = self.stem((levels - _MEAN) / _SPREAD)
+        maps = self.stem_of(levels)
         skips = []
         for number, stage in enumerate(self.stages):
             maps = stage(maps)

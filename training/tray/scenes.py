@@ -10,11 +10,13 @@ from training.tray.bench import Bench, Stamp
 from training.tray.chance import Chance, blurred
 from training.tray.grounds import draw_ground
 from training.tray.references import draw_blank, draw_clutter, draw_coin, draw_disk
-from training.tray.specimens import Crop, Sprite, draw_specimen, odd_one, random_crop
+from training.tray.specimens import Crop, Sprite, draw_specimen, odd_one, random_crop, translucent
 
 SIZE = 224
 _MOST_OBJECTS = 170
 _LEAST_CONTRAST = 0.07  # in any channel; a flat object with less could not be seen
+_RIDGE_LEVELS = (0.85, 0.7)
+_MOST_RAISE = 1.5
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,15 @@ def draw_scene(*seed: int) -> Scene:
         ground = chance.gray(0.95, 1.15)  # against the light
     while np.abs(ground - crop.color).max() < _LEAST_CONTRAST:
         ground = chance.ground_color()
+    if 10 < width < 50 and chance.happens(0.08):
+        crop = translucent(chance, crop, ground)
     bench = Bench(draw_ground(chance, SIZE, ground, width))
     if chance.happens(0.1 if alone else 0.5):
         _lay_references(chance, bench, crop)
     if alone:
         _lay_one(chance, bench, crop)
+    elif 10 < width < 45 and chance.happens(0.13):
+        _lay_mixture(chance, bench, crop, ground)
     elif chance.happens(0.96):
         _lay_sample(chance, bench, crop)
     plain = crop.plumpness == 0 and chance.happens(0.7)
@@ -66,7 +72,7 @@ def _lay_references(chance: Chance, bench: Bench, crop: Crop) -> None:
             _lay_disk_strip(chance, bench, min(diameter, 70), angle)
             continue
         sprite = draw_coin(chance, diameter) if chance.happens(0.42) else draw_clutter(chance, crop.width)
-        if crop.plumpness and diameter > 1.5 * crop.width and chance.happens(0.06):
+        if crop.plumpness and diameter > 1.5 * crop.width and chance.happens(0.14):
             sprite = draw_disk(diameter, chance.one_of(chance.any_color(), chance.ground_color()))
         stamp = Stamp.of(sprite, angle)
         place = _anywhere(chance)
@@ -97,6 +103,16 @@ def _lay_one(chance: Chance, bench: Bench, crop: Crop) -> None:
     place = (SIZE / 2 + chance.around(25), SIZE / 2 + chance.around(25))
     if bench.overlap(stamp, *place) == 0:
         bench.lay(stamp, *place)
+
+
+def _lay_mixture(chance: Chance, bench: Bench, crop: Crop, ground: np.ndarray) -> None:
+    """Several crops, of which the largest may be three times as wide as the others."""
+    others = [random_crop(chance, max(7, crop.width * chance.scale(0.4, 3))) for _ in range(chance.one_of(1, 2))]
+    visible = [other for other in others if np.abs(ground - other.color).max() > _LEAST_CONTRAST]
+    for one in sorted([crop, *visible], key=lambda one: -one.width):
+        count = int(np.clip(SIZE**2 / (one.width**2 * one.elongation) * chance.scale(0.03, 0.25), 2, 25))
+        sprites = [draw_specimen(chance, one) for _ in range(2)]
+        _scatter(chance, bench, one, sprites, _Variety(size=0.08, tone=0.06), count)
 
 
 def _lay_sample(chance: Chance, bench: Bench, crop: Crop) -> None:
@@ -191,6 +207,18 @@ def _room_light(chance: Chance) -> np.ndarray:
     return light[..., None]
 
 
+def _centerness_of(inside: np.ndarray) -> np.ndarray:
+    """The distance from the edge, scaled to peak at 1. The pass at a waist is raised, or it would part the object."""
+    distance = cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 5).clip(max=SIZE) - 0.5
+    centerness = distance / distance.max()
+    if cv2.connectedComponents((centerness > _RIDGE_LEVELS[0]).view(np.uint8))[0] <= 2:
+        return centerness
+    ridge = np.zeros_like(centerness)
+    for level in _RIDGE_LEVELS[::-1]:
+        cv2.fillConvexPoly(ridge, cv2.convexHull(cv2.findNonZero((centerness > level).view(np.uint8))), level)
+    return np.maximum(centerness, np.minimum(ridge, _MOST_RAISE * centerness))
+
+
 def _targets(bench: Bench) -> np.ndarray:
     centerness = np.zeros((SIZE, SIZE), np.float32)
     for number, window in enumerate(find_objects(bench.ids), 1):
@@ -198,8 +226,7 @@ def _targets(bench: Bench) -> np.ndarray:
             continue
         wider = tuple(slice(max(span.start - 1, 0), span.stop + 1) for span in window)
         inside = bench.ids[wider] == number
-        distance = cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 5)[inside].clip(max=SIZE) - 0.5
-        centerness[wider][inside] = distance / distance.max()
+        centerness[wider][inside] = _centerness_of(inside)[inside]
     # A count hangs on the few pixels where objects meet, and on small objects as much as on large ones.
     reach = np.ones((5, 5), np.uint8)
     highest = cv2.dilate(bench.ids.astype(np.float32), reach)

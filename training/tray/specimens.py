@@ -40,6 +40,10 @@ class Crop:
     second_color: np.ndarray
     markings: tuple[str, ...]
     roughness: float
+    waist: float = 0
+    """How much narrower its middle is, as in a peanut's shell."""
+    notch: float = 0
+    """How deep one side is dented, as in a kidney bean."""
 
 
 def random_crop(chance: Chance, width: float) -> Crop:
@@ -61,7 +65,10 @@ def random_crop(chance: Chance, width: float) -> Crop:
         second_color=chance.one_of(color * chance.between(0.3, 0.8), color**0.5, chance.crop_color()),
         markings=markings,
         roughness=chance.scale(0.01, 0.25),
+        notch=chance.between(0.1, 0.5) if 1.3 < elongation < 2.5 and chance.happens(0.2) else 0,
     )
+    if chance.happens(0.1) and 14 < width < 80:
+        return _in_its_shell(chance, crop)
     if chance.happens(0.12) and width < 30:  # milled rice and the like, whose seams hardly show
         pale = replace(crop, color=chance.gray(0.7, 1.05), markings=(), roughness=crop.roughness / 3, hole=0, facets=0)
         return replace(pale, elongation=chance.between(2, 4), plumpness=chance.between(0.15, 0.7), bend=crop.bend / 4)
@@ -81,6 +88,33 @@ def random_crop(chance: Chance, width: float) -> Crop:
             crop = replace(crop, lumps=0, taper=0, bend=0, facets=0, squareness=squareness)
             crop = replace(crop, elongation=chance.one_of(1, min(elongation, 2)))
     return crop
+
+
+def _in_its_shell(chance: Chance, crop: Crop) -> Crop:
+    """Peanuts, pods and cashews: waisted or hooked, with no seam where they narrow."""
+    shell = replace(crop, hole=0, facets=0, notch=0, squareness=chance.between(2.1, 3), taper=chance.between(0, 0.2))
+    shell = replace(shell, plumpness=chance.between(0.5, 1), roughness=chance.scale(0.05, 0.3))
+    if chance.happens(0.35):
+        return replace(shell, elongation=chance.between(1.9, 2.8), bend=chance.between(0.6, 1.3))
+    markings = (*crop.markings, chance.one_of("wrinkles", "stripes", "mottles"))
+    shell = replace(shell, markings=markings, elongation=chance.between(2, 3.2), bend=chance.between(0, 0.4))
+    return replace(shell, waist=chance.between(0.12, 0.36))
+
+
+def translucent(chance: Chance, crop: Crop, ground: np.ndarray) -> Crop:
+    """Milled rice takes the ground's color, and shows by its rim."""
+    amber = np.float32([1, chance.between(0.92, 1), chance.between(0.7, 1)])
+    color = (ground * chance.between(0.75, 0.95) + chance.one_of(0, 0, chance.between(0.1, 0.3))) * amber
+    plain = replace(crop, hole=0, waist=0, notch=0, facets=chance.one_of(0, 0, 1), bend=min(crop.bend, 0.15))
+    return replace(
+        plain,
+        elongation=chance.between(2.2, 4.5),
+        plumpness=chance.between(0.1, 0.5),
+        color=color,
+        second_color=color ** chance.between(0.5, 1.5),
+        markings=("rim", "rim", *chance.one_of((), ("blush",), ("stripes",))),
+        roughness=chance.scale(0.005, 0.05),
+    )
 
 
 def odd_one(chance: Chance, crop: Crop) -> Crop:
@@ -110,6 +144,10 @@ def draw_specimen(chance: Chance, crop: Crop) -> Sprite:
     along = x / half_length
     across = y / half_width + crop.bend * chance.between(0.6, 1.3) * (along**2 - 0.4)
     across = across / np.maximum(1 + crop.taper * along, 0.2)
+    narrowing = np.exp(-np.square((along - chance.around(0.1)) / chance.between(0.2, 0.4)).clip(max=20))
+    thickness = 1 - crop.waist * chance.between(0.6, 1.2) * narrowing
+    dent = np.exp(-np.square(along / chance.between(0.12, 0.5)).clip(max=20))
+    across = across / thickness / (1 - crop.notch * dent * (across > 0))
     radius = (np.abs(along).clip(0, 2) ** crop.squareness + np.abs(across).clip(0, 2) ** crop.squareness) ** (
         1 / crop.squareness
     )
@@ -121,7 +159,7 @@ def draw_specimen(chance: Chance, crop: Crop) -> Sprite:
     if crop.hole:
         radius = np.abs(2 * radius - 1 - crop.hole) / (1 - crop.hole)
     cover = ((1 - radius) * half_width + 0.5).clip(0, 1)
-    height = np.sqrt((1.02 - radius**2).clip(0)) * (half_width * crop.plumpness)
+    height = np.sqrt((1.02 - radius**2).clip(0)) * (half_width * crop.plumpness) * thickness
     color = np.empty((*x.shape, 3), np.float32)
     color[:] = crop.color
     skin = _Skin(color, cover, height, along, across, radius, half_width, crop.second_color)
@@ -195,6 +233,13 @@ def _wrinkles(chance: Chance, skin: _Skin) -> None:
     skin.color *= (1 + chance.between(0, 1.1) * (folds - 0.5))[..., None]
 
 
+def _rim(chance: Chance, skin: _Skin) -> None:
+    """Light is bent away near a clear grain's edge, more on one side."""
+    side = 1 + chance.around(0.6) * skin.across.clip(-1, 1) + 0.25 * skin.noise(chance, 0.8, 2)
+    band = ((skin.radius - chance.between(0.65, 0.85)) * 6).clip(0, 1)
+    skin.color *= (1 - chance.between(0.06, 0.3) * band * side.clip(0.2, 2))[..., None]
+
+
 def _cut_face(chance: Chance, skin: _Skin) -> None:
     """Flesh inside a rind, with segments or seed chambers around a core."""
     rind = skin.color.copy()
@@ -228,6 +273,7 @@ _MARKINGS = {
     "crease": (0.28, _crease),
     "spots": (0.3, _spots),
     "wrinkles": (0.18, _wrinkles),
+    "rim": (0.05, _rim),
     "cut face": (0.07, _cut_face),
     "leaves": (0.07, _leaves),
 }

@@ -15,11 +15,18 @@ from training.tray.chance import Chance
 from training.tray.muon import Muon
 from training.tray.network import CLASS_COUNT, TrayNetwork, Weights
 from training.tray.scenes import Scene, draw_scene
+from training.tray.slimming import slim
+
+_SLIMMING_BATCHES = 12
 
 
 @dataclass(frozen=True)
 class TrainingSettings:
     steps: int = 14_000
+    slim_steps: int = 8_000
+    """Further steps, after the network has been slimmed."""
+    slimming: float = 0.03
+    """The share of the variance of each encoder block's output that this may lose."""
     batch: int = 12
     mosaic_rows: int = 3
     """Every other batch is laid out as one picture."""
@@ -27,6 +34,7 @@ class TrainingSettings:
     """For each step. Drawing a scene takes as long as learning from it, so each is seen several times."""
     kept_scenes: int = 4000
     learning_rate: float = 2e-3
+    slim_learning_rate: float = 1.2e-3
     warm_up_steps: int = 150
     decay_share: float = 0.6
     """The last part of the steps, over which the learning rate falls to zero."""
@@ -34,28 +42,41 @@ class TrainingSettings:
     seed: int = 0
 
 
-def train(imagenet: Weights, settings: TrainingSettings, checkpoint: Path) -> TrayNetwork:
-    """The running average of the weights. An existing checkpoint is continued."""
+def train(imagenet: Weights, settings: TrainingSettings, checkpoints: Path) -> TrayNetwork:
+    """A wide network learns first, and is then slimmed and learns on. Checkpoints in the folder are continued."""
     torch.manual_seed(settings.seed)
     scenes = _ScenePool(settings)
     network = TrayNetwork(imagenet).to(memory_format=torch.channels_last)
     network(scenes.batch(0)[0])  # fixes the gates
+    network = _trained(network, scenes, range(settings.steps), settings.learning_rate, checkpoints / "wide.pt")
+    plain_batches = range(0, 2 * _SLIMMING_BATCHES, 2)
+    slim(network, torch.cat([scenes.batch(step)[0] for step in plain_batches]), settings.slimming)
+    network = network.to(memory_format=torch.channels_last)
+    steps = range(settings.steps, settings.steps + settings.slim_steps)
+    return _trained(network, scenes, steps, settings.slim_learning_rate, checkpoints / "slim.pt")
+
+
+def _trained(
+    network: TrayNetwork, scenes: "_ScenePool", steps: range, learning_rate: float, checkpoint: Path
+) -> TrayNetwork:
+    """The running average of the weights."""
+    settings = scenes.settings
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.995), use_buffers=True)
     mixing = [values for values in network.parameters() if values.ndim == 4 and values.shape[1] > 3]
     others = [values for values in network.parameters() if values.ndim < 4 or values.shape[1] <= 3]
     muon = Muon(mixing, weight_decay=0.01)
     adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0)
     parts = {"network": network, "average": average, "muon": muon, "adam": adam}
-    first_step = 0
+    first_step = steps.start
     if checkpoint.exists():
         saved = torch.load(checkpoint)
         first_step = saved["step"]
         for name, part in parts.items():
             part.load_state_dict(saved[name])
     losses = []
-    for step in range(first_step, settings.steps):
-        rise = (step + 1) / settings.warm_up_steps
-        fall = (1 - step / settings.steps) / settings.decay_share
+    for step in range(first_step, steps.stop):
+        rise = (step - steps.start + 1) / settings.warm_up_steps
+        fall = (steps.stop - step) / len(steps) / settings.decay_share
         photos, targets = scenes.batch(step)
         with torch.autocast("cpu", enabled=settings.bfloat16):
             outputs = network(photos)
@@ -64,7 +85,7 @@ def train(imagenet: Weights, settings: TrainingSettings, checkpoint: Path) -> Tr
         terms.sum().backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
         for optimizer in (muon, adam):
-            optimizer.param_groups[0]["lr"] = settings.learning_rate * min(rise, 1, fall)
+            optimizer.param_groups[0]["lr"] = learning_rate * min(rise, 1, fall)
             optimizer.step()
         average.update_parameters(network)
         losses.append(terms.detach().numpy())

@@ -113,12 +113,20 @@ class Detections:
         return ((points + 0.5) * steps - 0.5 + (x0, y0)).astype(np.float32)
 
 
-def detect(photo: np.ndarray, box: Box, zoom: float, disks: Sequence[np.ndarray] = ()) -> Detections:
-    """`disks` are outlines in the photo, of what another look has judged to be disks."""
+def detect(
+    photo: np.ndarray, box: Box, zoom: float, disks: Sequence[np.ndarray] = (), finer: Prediction | None = None
+) -> Detections:
+    """`disks` are outlines in the photo, of what another look has judged to be disks.
+
+    A `finer` prediction of the same box has a say in the classes, since two looks seldom slip in the same place.
+    """
     x0, y0, x1, y1 = box
     image = resize(photo[y0:y1, x0:x1], (max(1, round((y1 - y0) * zoom)), max(1, round((x1 - x0) * zoom))))
     image = np.ascontiguousarray(image)
     prediction = predict(image)
+    if finer:
+        for own, other in ((prediction.sample, finer.sample), (prediction.disk, finer.disk)):
+            own += SETTINGS.finer_say * (resize(other, (own.shape[0], own.shape[1])) - own)
     for outline in disks:
         known = np.zeros(image.shape[:2], np.uint8)
         cv2.fillConvexPoly(known, ((outline - (x0, y0)) * zoom).round().astype(np.int32), 1)

@@ -5,7 +5,7 @@ object's color just inside or to the ground's just outside. Color counts as far 
 vary, so an outline follows a clear edge to the pixel and stays smooth where there is none.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -38,6 +38,7 @@ _WEIGHT, _COLOR, _SQUARES = 0, 1, 4  # columns of a side's sums
 class _Coarse(NamedTuple):
     ids: np.ndarray
     probability: np.ndarray
+    centerness: np.ndarray
     image: np.ndarray
     box: np.ndarray
 
@@ -51,7 +52,7 @@ def draw_outlines(look: Detections, chosen: np.ndarray, photo: np.ndarray, zoom:
         probability = cv2.add(look.prediction.sample, look.prediction.disk)
         probability[(ids == 0) & (look.ids > 0)] = 0
         box = np.minimum(np.round(zoom * np.array(look.box)), 2 * photo.shape[1::-1]).astype(np.int64)
-        coarse = _Coarse(ids, probability, look.image, box)
+        coarse = _Coarse(ids, probability, look.prediction.centerness, look.image, box)
         in_bands(_sharpen, len(ids) + 1, coarse, photo, SETTINGS, out, cells=ids.size)
     return out
 
@@ -118,6 +119,21 @@ def _likeness(photo: np.ndarray, y: int, x: int, plane: np.ndarray, own_weight: 
     return min(max(total, -0.5), 0.5)
 
 
+@inlined
+def _owner(corners: Any, nearness: Any, depths: Any) -> int:
+    """The cells vote. One that lies deep in its object is far from the seam, so its vote reaches farther."""
+    owner = 0
+    most = -1.0
+    for label in corners:
+        votes = 0.0
+        for corner in range(4):
+            votes += (corners[corner] == label) * nearness[corner] * depths[corner]
+        if label and votes > most:
+            owner = label
+            most = votes
+    return owner
+
+
 @kernel
 def _sharpen(
     coarse: _Coarse, photo: np.ndarray, settings: OutlineSettings, out: np.ndarray, start: int, stop: int
@@ -146,6 +162,12 @@ def _sharpen(
                 out[top:bottom, lefts[column] : lefts[column + 1]] = corners[0]
                 continue
             cells = ((upper, left), (upper, right), (lower, left), (lower, right))
+            depths = (
+                coarse.centerness[upper, left],
+                coarse.centerness[upper, right],
+                coarse.centerness[lower, left],
+                coarse.centerness[lower, right],
+            )
             say = 0.0
             if min(corners) == 0:
                 _sum_sides(coarse, row, column, sums)
@@ -156,12 +178,7 @@ def _sharpen(
                     across = (x - x0 + 0.5) / step_x + 0.5 - column
                     nearness = ((1 - down) * (1 - across), (1 - down) * across, down * (1 - across), down * across)
                     evidence = say * _likeness(photo, y, x, plane, settings.own_weight) - 0.5
-                    nearest = -1.0
-                    owner = 0
                     for corner in range(4):
                         evidence += nearness[corner] * coarse.probability[cells[corner]]
-                        if corners[corner] and nearness[corner] > nearest:
-                            nearest = nearness[corner]
-                            owner = corners[corner]
                     if evidence > 0:
-                        out[y, x] = owner
+                        out[y, x] = _owner(corners, nearness, depths)

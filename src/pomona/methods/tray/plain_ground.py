@@ -37,7 +37,8 @@ def firm_up(prediction: Prediction, image: np.ndarray, sure: np.ndarray) -> bool
 def take_blanks_for_flakes(prediction: Prediction, image: np.ndarray) -> bool:
     """Like `firm_up`, for a photo with no other sample: a stout scrap with nothing written on it is then no label."""
     changed = False
-    for window, region, inside in _crisp_things(image, prediction.clutter > 0.5, np.zeros(image.shape[:2], bool)):
+    noticed = cv2.add(prediction.clutter, prediction.sample) > 0.5  # it may waver between the two
+    for window, region, inside in _crisp_things(image, noticed, np.zeros(image.shape[:2], bool)):
         shape = measure(inside.astype(np.int32), 1)
         is_stout = shape["length_px"][0] < SETTINGS.flake_elongation * shape["width_px"][0]
         middle = image[window][cv2.erode(inside.view(np.uint8), None) > 0]

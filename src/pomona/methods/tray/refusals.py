@@ -36,7 +36,8 @@ def check_no_holes(look: Detections, counted: np.ndarray) -> None:
 
 def check_one_ground(look: Detections, counted: np.ndarray, doubts: int) -> None:
     """Among machinery, patterns pass for objects. There any doubt is taken as a sign that some have."""
-    if not doubts or counted.sum() < SETTINGS.least_examples:
+    unsure = counted & (look.score < SETTINGS.firm_score) & ~look.shapes["touches_border"]
+    if not (doubts or unsure.any()) or counted.sum() < SETTINGS.least_examples:
         return
     windows = [look.window(index) for index in evenly_at_most(np.flatnonzero(counted), _MOST_GROUNDS)]
     grounds = [look.ground_in(window) for window in windows if np.mean(look.ids[window] == 0) > SETTINGS.least_bare]

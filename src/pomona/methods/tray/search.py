@@ -38,7 +38,8 @@ def close_look(photo: np.ndarray, first: Detections) -> Detections:
         if not (look.sample > 0.5).any() or smallest <= look.typical_size <= largest:
             break
         if look.typical_size > largest:
-            look = detect(photo, first.box, look.zoom * SETTINGS.far_size / look.typical_size)
+            finer = look.prediction if look.box == first.box else None
+            look = detect(photo, first.box, look.zoom * SETTINGS.far_size / look.typical_size, finer=finer)
             continue
         box = _around_sample(first)
         zoom = look.zoom * SETTINGS.close_size / look.typical_size

@@ -57,7 +57,7 @@ def _may_be_shadow(look: Detections, asked: np.ndarray, beside: np.ndarray) -> n
     """It touches one of `beside`, and has the color of the ground around it, only darker."""
     shadow = np.zeros_like(asked)
     is_beside = np.append(False, beside)
-    for index in np.flatnonzero(asked & (look.score > 0.5)):
+    for index in np.flatnonzero(asked & (look.score > 0.5)).tolist():
         window = look.window(index)
         ids = look.ids[window]
         neighbors = ids[cv2.dilate((ids == index + 1).view(np.uint8), None, iterations=2) > 0]

@@ -17,6 +17,8 @@ class TraySettings:
     """The size in pixels that smaller objects are enlarged to."""
     far_size: float = 32
     """The size in pixels that larger objects are shrunk to."""
+    finer_say: float = 0.5
+    """The weight that the look before keeps then."""
     second_size: float = 34
     """The size in pixels for a second opinion, which is sought"""
     second_below: float = 0.9
@@ -32,7 +34,7 @@ class TraySettings:
     outline_pixels: int = 26_000_000
     """Larger photos are outlined at this size, and their outlines then follow the photo's colors as any finder's do."""
 
-    prominence: float = 0.25
+    prominence: float = 0.38
     """How far centerness must dip between two objects, as a share of the lower peak."""
     least_peak: float = 0.5
     """A lower peak of centerness is part of its neighbor."""

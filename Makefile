@@ -37,9 +37,10 @@ bench-plantcv: build/peers/plantcv/installed
 bench-anomalib: build/peers/torch/installed
 	$(<D)/bin/python -m benchmarks.peers.anomalib_patchcore "$(DATA)"/grading/*/
 
-bench-mask-rcnn: build/peers/torch/installed
+bench-mask-rcnn: build/peers/torch/installed $(VENV)/has-test
 	$(<D)/bin/python -m benchmarks.peers.mask_rcnn $(if $(BFLOAT16),--bfloat16) \
 		"$(DATA)"/orchard/apples-fuji "$(DATA)"/orchard/tomatoes-laboro
+	$(BIN)/python -m benchmarks.score_peer "$(DATA)/orchard" build/peers/found/mask-rcnn
 
 build/peers/%/installed: benchmarks/peers/%.txt
 	$(PYTHON) -m venv $(@D)

@@ -96,18 +96,17 @@ def _train(network: MaskRCNN, examples: list[Example], steps: int, bfloat16: boo
     network.eval()
 
 
-def _write(masks: torch.Tensor, name: str, output: Path) -> None:
-    """As `pomona find --write masks,objects` does. The surer of two fruit takes what they share."""
+def _write(masks: torch.Tensor, path: Path) -> None:
+    """An id image. The surer of two fruit takes what they share."""
     ids = np.zeros(masks.shape[-2:], np.uint16)
     for number in range(len(masks), 0, -1):
         ids[masks[number - 1, 0] > 0.5] = number
-    for kind, picture in (("objects", ids), ("masks", np.uint8(ids > 0))):
-        (output / kind).mkdir(parents=True, exist_ok=True)
-        Image.fromarray(picture).save(output / kind / f"{name}.png")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(ids).save(path)
 
 
 def measure(folder: Path, steps: int, bfloat16: bool, output: Path) -> str:
-    """Writes an output folder for each least score, so that the peer can be given its best."""
+    """Writes a folder for each least score, so that the peer can be given its best."""
     torch.manual_seed(0)
     network = _network()
     training = Stopwatch()
@@ -119,7 +118,7 @@ def measure(folder: Path, steps: int, bfloat16: bool, output: Path) -> str:
         with finding.lap(), torch.inference_mode():
             (found,) = network([photo])
         for score in _LEAST_SCORES:
-            _write(found["masks"][found["scores"] >= score], path.stem, output / f"{folder.name}-{score}")
+            _write(found["masks"][found["scores"] >= score], output / folder.name / str(score) / f"{path.stem}.png")
     return f"a photo {finding}; training {training}"
 
 
@@ -128,7 +127,7 @@ def main() -> None:
     parser.add_argument("sets", type=Path, nargs="+", help="folders with teach/ in COCO's format, and check/images")
     parser.add_argument("--steps", type=int, default=1000)
     parser.add_argument("--bfloat16", action="store_true", help="trains sooner on processors that have it")
-    parser.add_argument("--output", type=Path, default=Path("build/peers/found"))
+    parser.add_argument("--output", type=Path, default=Path("build/peers/found/mask-rcnn"))
     arguments = parser.parse_args()
     for folder in arguments.sets:
         print(f"{folder.name}: {measure(folder, arguments.steps, arguments.bfloat16, arguments.output)}", flush=True)

@@ -8,9 +8,9 @@ from benchmarks.real.floors import AtLeast, AtMost, Figures
 FLOORS = {
     "pear640/deep": {"f1": AtLeast(0.83), "count_error": AtMost(0.15)},
     "pear640/fast": {"f1": AtLeast(0.54), "count_error": AtMost(0.5)},
-    "strawberry-row/deep": {"f1": AtLeast(0.73), "count_error": AtMost(0.17)},
+    "strawberry-row/deep": {"f1": AtLeast(0.7), "count_error": AtMost(0.17)},
     "strawberry-row/fast": {"f1": AtLeast(0.47), "count_error": AtMost(0.2)},
-    "tomato-via/deep": {"iou": AtLeast(0.78), "f1": AtLeast(0.79), "count_error": AtMost(0.33)},
+    "tomato-via/deep": {"iou": AtLeast(0.78), "f1": AtLeast(0.81), "count_error": AtMost(0.27)},
     "tomato-via/fast": {"iou": AtLeast(0.62), "f1": AtLeast(0.63), "count_error": AtMost(0.54)},
 }
 

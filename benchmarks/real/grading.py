@@ -6,11 +6,11 @@ from benchmarks.real.commands import largest_objects, pomona, read_rows, score
 from benchmarks.real.floors import AtLeast, AtMost, Figures
 
 FLOORS = {
-    "coffee-usk/full": {"auroc": AtLeast(0.962), "good_rejected": AtMost(0.02), "defects_caught": AtLeast(0.66)},
+    "coffee-usk/full": {"auroc": AtLeast(0.962), "good_rejected": AtMost(0.02), "defects_caught": AtLeast(0.64)},
     "coffee-usk/with-defects": {
         "auroc": AtLeast(0.969),
         "good_rejected": AtMost(0.02),
-        "defects_caught": AtLeast(0.66),
+        "defects_caught": AtLeast(0.64),
     },
     "coffee-usk/ellipses": {"auroc": AtLeast(0.692), "good_rejected": AtMost(0.01), "defects_caught": AtLeast(0.01)},
     "soybean-quanlab/full": {

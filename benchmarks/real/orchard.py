@@ -21,7 +21,7 @@ FLOORS = {
         "iou": AtLeast(0.7),
         "f1": AtLeast(0.67),
         "count_error": AtMost(0.27),
-        "total_error": AtMost(0.1),
+        "total_error": AtMost(0.12),
     },
     "apples-closeup/fast": {"iou": AtLeast(0.47), "f1": AtLeast(0.5), "count_error": AtMost(0.38)},
     "apples-closeup/multiedit": {"iou": AtLeast(0.1), "f1": AtLeast(0.19)},

@@ -13,6 +13,7 @@ from scipy.special import expit
 
 from pomona.core.model import Arrays
 from pomona.kernels.threads import parallel_map
+from pomona.methods.deep.features import noisy_batch
 from pomona.methods.deep.head import answer_of
 from pomona.methods.deep.loss import SETTINGS as LOSS
 from pomona.methods.deep.loss import Loss, as_cells, as_planes, softmax
@@ -27,10 +28,6 @@ class DistillingSettings:
     batch: int = 4
     learning_rate: float = 0.003
     weight_decay: float = 0.05
-    gain_noise: float = 0.2
-    """The standard deviation of a channel's gain in one crop."""
-    offset_noise: float = 0.3
-    """Likewise of its offset, in the channel's own standard deviations."""
     centerness: float = 3.0
     """Its weight, beside 1 for the classes."""
 
@@ -44,20 +41,13 @@ def distilled(heads: Sequence[Arrays], features: Mapping[int, np.ndarray], loss:
     student = {name: values.copy() for name, values in heads[0].items()}
     optimizer = Adam(student, SETTINGS.learning_rate, SETTINGS.weight_decay, SETTINGS.steps)
     for crops in rng.integers(min(map(len, features.values())), size=(SETTINGS.steps, SETTINGS.batch)):
-        noisy = {stride: _with_noise(maps.take(crops, axis=0), rng) for stride, maps in features.items()}
+        noisy = noisy_batch(features, crops, rng)
         (tape, own), *taught = parallel_map(
             partial(answer_of, features=noisy, outputs=loss.outputs, rng=rng), [student, *heads]
         )
         own.gradient = _imitation_gradient(own.data, np.mean([answer.data for _, answer in taught], axis=0), loss)
         optimizer.step(tape.gradients())
     return student
-
-
-def _with_noise(maps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    gains, offsets = rng.standard_normal((2, len(maps), 1, 1, maps.shape[3]), np.float32)
-    maps *= 1 + SETTINGS.gain_noise * gains
-    maps += SETTINGS.offset_noise * offsets
-    return maps
 
 
 def _imitation_gradient(answer: np.ndarray, wanted: np.ndarray, loss: Loss) -> np.ndarray:

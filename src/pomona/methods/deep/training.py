@@ -17,7 +17,7 @@ from pomona.kernels.store import bounded_map
 from pomona.kernels.threads import parallel_map
 from pomona.methods.deep.crops import CROPPING, Cropper, CropSource, crop_source
 from pomona.methods.deep.distilling import distilled
-from pomona.methods.deep.features import STRIDES, add_features, feature_graph
+from pomona.methods.deep.features import STRIDES, add_features, feature_graph, noisy_batch
 from pomona.methods.deep.graph import PHOTOS, Graph
 from pomona.methods.deep.head import Nodes, Tape, Value, answer_of, run_head
 from pomona.methods.deep.loss import Loss
@@ -232,8 +232,7 @@ def _fit_head(pool: _CropFeatures, batches: np.ndarray, plan: TrainingPlan, rng:
     loss = _loss_on(pool, np.unique(batches), plan)
 
     def answer(crops: np.ndarray) -> tuple[Tape, Value]:
-        features = {stride: maps.take(crops, axis=0) for stride, maps in pool.features.items()}
-        return answer_of(parameters, features, loss.outputs, rng)
+        return answer_of(parameters, noisy_batch(pool.features, crops, rng), loss.outputs, rng)
 
     answer(batches[0])  # draws the parameters
     parameters["answer.bias"][1 : len(plan.classes.names) + 1] = -2  # most cells are background

@@ -1,5 +1,6 @@
 """Reading organized PCD clouds, and writing PLY."""
 
+from io import BytesIO
 from itertools import islice
 from pathlib import Path
 
@@ -51,17 +52,17 @@ def _seen_from(viewpoint: tuple[float, ...], points: np.ndarray) -> np.ndarray:
     return moved if is_behind and not pose.translation.any() else turned
 
 
-def cloud_bytes(points: np.ndarray, ids: np.ndarray, colors: np.ndarray) -> bytearray:
+def cloud_bytes(points: np.ndarray, ids: np.ndarray, colors: np.ndarray) -> bytes:
     """Binary PLY of the pixels that have a reading, each with its surface and that surface's color."""
     places = points.reshape(-1, 3)
-    count = _count_readings(places)
+    count = count_readings(places)
     properties = ["float x", "float y", "float z", "uchar red", "uchar green", "uchar blue", "int surface"]
     lines = ["ply", "format binary_little_endian 1.0", f"element vertex {count}"]
     header = "\n".join([*lines, *(f"property {one}" for one in properties), "end_header\n"]).encode()
-    content = bytearray(len(header) + count * _VERTEX.itemsize)
-    content[: len(header)] = header
-    _pack(places, ids.ravel(), colors, np.frombuffer(content, _VERTEX, offset=len(header)))
-    return content
+    file = BytesIO(bytes(len(header) + count * _VERTEX.itemsize))  # it gives its bytes back without a copy
+    file.write(header)
+    _pack(places, ids.ravel(), colors, np.frombuffer(file.getbuffer(), _VERTEX, offset=len(header)))
+    return file.getvalue()
 
 
 @inlined
@@ -70,7 +71,7 @@ def _is_reading(places: np.ndarray, at: int) -> bool:
 
 
 @kernel
-def _count_readings(places: np.ndarray) -> int:
+def count_readings(places: np.ndarray) -> int:
     count = 0
     for at in range(len(places)):
         count += _is_reading(places, at)

@@ -7,7 +7,6 @@ import numpy as np
 
 from pomona.core.camera import PREVIEW, UNORGANIZED, Camera, check_depth_size, checked_points
 from pomona.errors import PomonaError, blaming
-from pomona.io.clouds import cloud_bytes as cloud_bytes
 from pomona.io.clouds import read_pcd
 from pomona.io.photos import has_wide_values, open_picture, open_upright
 

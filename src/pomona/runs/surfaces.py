@@ -5,11 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import numpy as np
-
 from pomona.core.camera import Camera
 from pomona.errors import PomonaError
-from pomona.io.clouds import cloud_bytes
+from pomona.io.clouds import cloud_bytes, count_readings
 from pomona.io.depth import DEPTH_PICTURES, DEPTH_SUFFIXES, NO_CAMERA, points_in
 from pomona.io.inputs import Source, files_in, input_root, name_files
 from pomona.io.output.folder import RunPlan
@@ -51,11 +49,11 @@ class SurfaceOptions:
         found = find_surfaces(points, self.shapes, self.criterion)
         makers: dict[str, Callable[[], bytes]] = {
             "surfaces": lambda: ids_png(found.ids, len(found)),
-            "clouds": lambda: bytes(cloud_bytes(points, found.ids, surface_colors(found))),
+            "clouds": lambda: cloud_bytes(points, found.ids, surface_colors(found)),
             "overlays": lambda: jpeg(draw_surfaces(points, found)),
         }
         counts = Counter(found.shape.tolist())
-        readings = int(np.count_nonzero(np.isfinite(points[..., 2]) & points.any(axis=2)))
+        readings = count_readings(points.reshape(-1, 3))
         result = SurfaceResult(
             width_px=points.shape[1],
             height_px=points.shape[0],

@@ -16,8 +16,9 @@ from helpers import assert_same_objects, figures_on, threads
 
 import pomona
 from pomona.core.image import resize
-from pomona.demo.scenes import orchard, seedlings
+from pomona.demo.scenes import ORCHARD_CLASSES, orchard, seedlings
 from pomona.finding import unlabeled
+from pomona.finding.quick import quick_method, teach_quickly
 from pomona.methods.deep import distilling, training
 from pomona.methods.deep import model as deep_model
 from pomona.methods.deep.trunks import open_trunk
@@ -174,8 +175,13 @@ def test_quick_teaching_from_strokes_is_the_same_at_any_thread_count(scenes):
             taught.append(pomona.teach([one.image for one in scenes[:2]], strokes, strokes=True, quick=True))
     assert taught[0].to_bytes() == taught[1].to_bytes()
     assert figures_on(taught[0], scenes[5:])["iou"] > 0.7
-    saved = pickle.loads(pickle.dumps(taught[0].model))
-    from_features, from_graph = (model.predict(scenes[5].image).probabilities for model in (taught[0].model, saved))
+
+
+def test_a_model_that_is_being_painted_answers_as_it_will_once_saved(scenes):
+    painted = teach_quickly(scenes[:2], ORCHARD_CLASSES, quick_method("deep", while_painting=True)).model
+    saved = pickle.loads(pickle.dumps(painted))
+    assert type(painted) is not type(saved)
+    from_features, from_graph = (model.predict(scenes[5].image).probabilities for model in (painted, saved))
     np.testing.assert_allclose(from_features, from_graph, atol=1e-3)
 
 

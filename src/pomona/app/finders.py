@@ -140,7 +140,7 @@ class Finders:
 
         def make() -> None:
             try:
-                future.set_result(quick_method(method, self._studio.weights))
+                future.set_result(quick_method(method, self._studio.weights, while_painting=True))
             except Exception as error:
                 future.set_exception(error)
 

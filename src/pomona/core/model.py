@@ -97,6 +97,8 @@ class TrainerOptions:
     weights: str | os.PathLike[str] | None = None
     """A folder with pretrained weights, in place of a download."""
     trunk: str | None = None
+    while_painting: bool = False
+    """Whether its models are shown the same few photos again and again, and so may remember them."""
 
 
 class QuickTrainer(Protocol):

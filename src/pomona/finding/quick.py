@@ -26,9 +26,11 @@ _MOST_COUNTED = 6  # wholly marked photos that set the rules
 _OVER_BRUSH = 4.0  # people paint with a brush about this much thinner than the thing
 
 
-def quick_method(name: str, weights: str | os.PathLike[str] | None = None, trunk: str | None = None) -> QuickTrainer:
+def quick_method(
+    name: str, weights: str | os.PathLike[str] | None = None, trunk: str | None = None, *, while_painting: bool = False
+) -> QuickTrainer:
     """Keep it between fits: it may remember each photo's features."""
-    return quick_trainer_for(name, TrainerOptions(weights, trunk))
+    return quick_trainer_for(name, TrainerOptions(weights, trunk, while_painting))
 
 
 def quick_shape(shape: tuple[int, ...]) -> tuple[int, int]:

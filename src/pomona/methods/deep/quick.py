@@ -24,7 +24,7 @@ from pomona.methods.fast.pyramid import Pyramid, features_at
 from pomona.methods.learning.augmentation import relit
 
 _STRIDES = (4, 8, 16, 32)
-_KEPT_CELLS = 1_500_000  # of the finest level; each stands for some 200 bytes
+_KEPT_VIEWS = 56  # the photos that the app teaches from, and a few on show
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +55,7 @@ class _Features:
         key = (_digest_of(image), variant)
         with self._lock:
             self._kept[key] = levels = self._kept.pop(key, None) or self._computed(image, variant)
-            while len(self._kept) > 1 and sum(one[0][0].size for one in self._kept.values()) > _KEPT_CELLS:
+            if len(self._kept) > _KEPT_VIEWS:
                 del self._kept[next(iter(self._kept))]
         return levels
 
@@ -84,6 +84,7 @@ class QuickDeepTrainer:
 
     def __init__(self, options: TrainerOptions) -> None:
         self._trunk = open_trunk(options.trunk, options.weights)
+        self._while_painting = options.while_painting
         self._adapted: dict[bytes, _Features] = {}
 
     def fit(self, examples: Sequence[Example], groups: Sequence[Sequence[int]], plan: TrainingPlan) -> list[DeepModel]:
@@ -114,6 +115,8 @@ class QuickDeepTrainer:
         samples = Samples(np.vstack(rows), owners, centerness=None, weights=weights.astype(np.float32))
         stage = fit_stage(samples, plan.classes, SETTINGS.prototypes_per_class * class_count, SETTINGS.schedule, rng)
         graph = _graph_of(features.trunk, stage, [len(level) for level in features.of(images[0])])
+        if not self._while_painting:
+            return [DeepModel(graph, size, _STRIDES[0], has_centerness=False)]
         return [_PaintedModel(graph, size, _STRIDES[0], has_centerness=False, stage=stage, features=features)]
 
 

@@ -8,7 +8,7 @@ import pomona
 from benchmarks.common import memory, table
 from pomona.demo.moving import RATE, belt, coffee_sprites
 
-_MARKS = (2_000, 20_000, 100_000)
+_MARKS = (2_000, 20_000)
 
 
 def tables(data: Path) -> Iterator[tuple[str, str]]:

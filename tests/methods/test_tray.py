@@ -157,6 +157,14 @@ def test_unsure_objects_fail_the_photo_only_on_an_uneven_ground(rng):
         check_no_thicket(unsure, look.sure)
 
 
+@pytest.mark.parametrize(("ink", "paper"), [(120, 235), (150, 230)])
+def test_flat_gray_seeds_are_no_shadows(rng, ink, paper):
+    photo = np.full((240, 320), paper, np.uint8)
+    for center in ((50, 45), (150, 55), (250, 50), (80, 150), (200, 180)):
+        cv2.circle(photo, center, 20, ink, cv2.FILLED)
+    assert len(FINDER.find((photo + rng.normal(0, 2, photo.shape)).astype(np.uint8))) == 5
+
+
 def test_a_row_of_plain_round_seeds_is_no_strip_of_disks():
     photo = discs([(46, y) for y in (15, 45, 75, 105)], 9, (220,) * 3, paper=30, shape=(120, 200))
     assert len(FINDER.find(photo)) == 4

@@ -20,7 +20,15 @@ _MARGIN = 5  # pixels of ground around a thing, beside a quarter of its size
 
 def firm_up(prediction: Prediction, image: np.ndarray, sure: np.ndarray) -> bool:
     """Make the prediction sure of such things, in place, and tell whether there were any. `sure` is a mask."""
-    noticed = cv2.add(prediction.sample, prediction.disk) > SETTINGS.noticed
+    sure = sure.copy()
+    changed = _firm_up_from(SETTINGS.noticed, prediction, image, sure)
+    if changed:  # the network sees this sample badly, and may hardly have noticed some more of it
+        _firm_up_from(SETTINGS.faintly_noticed, prediction, image, sure)
+    return changed
+
+
+def _firm_up_from(probability: float, prediction: Prediction, image: np.ndarray, sure: np.ndarray) -> bool:
+    noticed = cv2.add(prediction.sample, prediction.disk) > probability
     changed = False
     for window, region, inside in _crisp_things(image, noticed, sure):
         if prediction.clutter[window][inside].mean() > SETTINGS.noticed:
@@ -30,6 +38,7 @@ def firm_up(prediction: Prediction, image: np.ndarray, sure: np.ndarray) -> bool
             inside = region = outlined  # it knows a shadow from a rim
         disk = prediction.disk[window][inside].sum()
         _make_sure(prediction, window, region, inside, disk / (disk + prediction.sample[window][inside].sum()))
+        sure[window] |= inside
         changed = True
     return changed
 

@@ -43,6 +43,8 @@ class TraySettings:
 
     noticed: float = 0.15
     """The probability from which the network has seen something."""
+    faintly_noticed: float = 0.03
+    """The same, in a photo where color has had to settle other things."""
     firm_score: float = 0.78
     """Under this score, as an object or a disk, it is doubted."""
     least_firm_area: int = 60
